@@ -1,0 +1,1 @@
+//! Owns tasks, runs, leases, journals and budgets.

@@ -1,0 +1,1 @@
+//! Decides each task's next run.

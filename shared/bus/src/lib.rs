@@ -1,0 +1,1 @@
+//! Typed messages between supervised actors, in-process or over NATS.

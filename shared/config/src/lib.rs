@@ -1,0 +1,1 @@
+//! Muster's home and its configuration file.

@@ -1,0 +1,1 @@
+//! Mirrors, workspaces, snapshots and landing, through the git program.

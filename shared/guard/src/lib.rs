@@ -1,0 +1,1 @@
+//! The sandbox for commands that agents and repos supply.

@@ -1,0 +1,1 @@
+//! Calls to model providers, and what they cost.

@@ -1,0 +1,1 @@
+//! The types that Muster's services exchange and store.

@@ -1,0 +1,1 @@
+//! Muster's state in SQLite or Postgres.
