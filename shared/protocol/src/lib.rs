@@ -1,1 +1,30 @@
-//! The types that Muster's services exchange and store.
+//! The types that Muster's services exchange and store. No I/O lives here.
+//!
+//! Every type crosses the bus as bincode, so none may use serde's `flatten`, `skip_serializing_if`, internal
+//! tagging or `Value`. Those that the store keeps are kept as JSON: a new field needs `#[serde(default)]`.
+
+mod conversation;
+mod event;
+mod ids;
+mod journal;
+pub mod limits;
+pub mod messages;
+mod money;
+mod progress;
+mod provider;
+mod roster;
+mod run;
+mod task;
+mod time;
+
+pub use conversation::*;
+pub use event::*;
+pub use ids::*;
+pub use journal::*;
+pub use money::*;
+pub use progress::*;
+pub use provider::*;
+pub use roster::*;
+pub use run::*;
+pub use task::*;
+pub use time::*;

@@ -1,0 +1,52 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Money, Oid, Reply, Timestamp, ToolResult};
+
+/// What one commit appended to a run's journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub number: u32,
+    pub at: Timestamp,
+    pub cost: Money,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Opening {
+        system: String,
+        prompt: String,
+    },
+    Reply(Reply),
+    /// An unsafe call is about to be made. With no result after it, its outcome is unknown.
+    Intent {
+        call: String,
+    },
+    Result(ToolResult),
+    /// The pending `ask_human` calls have been put to a person.
+    Asked,
+    /// Words for the model: comments that it has heard, or a notice from Muster.
+    Message(String),
+    /// The files as they now stand. The step carries their new objects.
+    Snapshot(Snapshot),
+    /// A ref is about to move. The step carries the objects.
+    Landing(RefMove),
+    /// For people who read the log; the model never sees it.
+    Note(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The commit in the repo that the files are built on. Absent in a scratch folder.
+    pub base: Option<Oid>,
+    pub commit: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefMove {
+    pub branch: String,
+    /// Absent if the branch is to be created.
+    pub old: Option<Oid>,
+    pub new: Oid,
+}

@@ -1,0 +1,19 @@
+//! Fixed bounds on input, each set above real use. `docs/configuration.md` lists them.
+
+pub const TITLE_CHARS: usize = 500;
+/// For a description, a comment, a command, or a task's acceptance criteria together.
+pub const TEXT_BYTES: usize = 256 * 1024;
+pub const NAME_CHARS: usize = 64;
+pub const IDEMPOTENCY_KEY_BYTES: usize = 255;
+pub const DEPENDENCIES: usize = 100;
+pub const DEPENDENTS: usize = 1000;
+pub const COMMENTS_PER_TASK: u32 = 2000;
+pub const PLAN_PARTS: usize = 30;
+pub const PAGE_ITEMS: u32 = 1000;
+pub const REQUEST_BYTES: usize = 1024 * 1024;
+/// For the files that one step changes.
+pub const SNAPSHOT_BYTES: u64 = 64 * 1024 * 1024;
+/// For one message on the bus, objects included.
+pub const MESSAGE_BYTES: usize = 256 * 1024 * 1024;
+/// No model call is made with less room than this for its reply.
+pub const MIN_REPLY_TOKENS: u64 = 1024;

@@ -1,0 +1,105 @@
+//! What passes between the coordinator, the orchestrator and the workers.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Hint;
+use crate::{Brief, Charge, Comment, Decision, Entry, Lease, Outcome, Pause, Quote, SessionId, Situation, WorkerInfo};
+
+requests! {
+    "orchestrator.decide": Decide => Decision;
+    "coordinator.worker.renew": Renew => Renewed;
+    "coordinator.worker.leave": Leave => ();
+    "coordinator.run.open": OpenRun => Brief;
+    "coordinator.run.commit": Commit => Next;
+    "coordinator.run.abandon": Abandon => ();
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decide(pub Situation);
+
+/// Announces a worker, and renews all its leases. `Stale` means that the session is over, and it must begin another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Renew {
+    pub worker: WorkerInfo,
+    pub held: Vec<Lease>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Renewed {
+    pub valid_for: Duration,
+    /// Repairs whatever orders were lost.
+    pub orders: Orders,
+}
+
+/// Addressed to one session of a worker.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Orders {
+    pub start: Vec<Lease>,
+    pub stop: Vec<Lease>,
+}
+
+impl Hint for Orders {
+    const SUBJECT: &'static str = "worker.orders";
+}
+
+/// A worker has stopped its runs, and gives their leases back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leave(pub SessionId);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenRun(pub Lease);
+
+/// A run's actor has crashed; its worker lives.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Abandon(pub Lease);
+
+/// Appends a step to a run's journal, settles the last model call, and says what the run means to do next.
+/// It is safe to send twice.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commit {
+    pub lease: Lease,
+    pub number: u32,
+    pub changes: StepChanges,
+    pub then: Then,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StepChanges {
+    pub entries: Vec<Entry>,
+    /// A git pack.
+    pub objects: Option<Bytes>,
+    pub charge: Option<Charge>,
+    /// The last comment that `entries` pass to the model.
+    pub heard: Option<u32>,
+    /// The agent's own comments.
+    pub comments: Vec<String>,
+    /// For the activity feed.
+    pub notices: Vec<String>,
+    pub activity: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Then {
+    Continue,
+    Call(Quote),
+    Pause(Pause),
+    Finish(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Next {
+    Continue,
+    /// The call is reserved, with this much room for its reply.
+    Call {
+        max_tokens: u64,
+    },
+    /// The budget has room only once other calls have settled. Ask again.
+    Wait,
+    /// The agent must hear these before it calls the model or finishes.
+    Listen(Vec<Comment>),
+    /// The run has paused or finished, and the lease is over.
+    Stop,
+}

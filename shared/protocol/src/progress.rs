@@ -1,0 +1,193 @@
+//! A task's way from request to landed work, as the orchestrator sees it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Author, Land, Oid, Pause, RunId, RunKind, Snapshot, Task, TaskId, TaskStatus};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub stage: Stage,
+    /// The run that feedback goes back to, so that its transcript and files carry on.
+    pub author: Option<RunId>,
+    /// The agent's closing words, or the goal's report.
+    pub answer: Option<String>,
+    pub files: Option<Snapshot>,
+    /// The tip on which the work was turned back; the agent's files are brought up to it.
+    pub catch_up: Option<Oid>,
+    pub candidate: Option<Candidate>,
+    pub landed: Option<RefTip>,
+    /// Times that work was turned back, or a goal planned anew, since a person last stepped in.
+    pub setbacks: u32,
+    /// Reviews of this candidate that gave no verdict.
+    pub silent_reviews: u32,
+    /// How many of a goal's children belong to plans before the current one.
+    pub superseded: usize,
+}
+
+impl Progress {
+    pub fn start(is_goal: bool) -> Self {
+        Self {
+            stage: if is_goal { Stage::Plan } else { Stage::Work },
+            author: None,
+            answer: None,
+            files: None,
+            catch_up: None,
+            candidate: None,
+            landed: None,
+            setbacks: 0,
+            silent_reviews: 0,
+            superseded: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Plan,
+    Children,
+    Report,
+    Work,
+    Check,
+    Review,
+    Approval,
+    Land,
+    Merge,
+}
+
+/// A task's work as one commit on top of its target branch, with a green check.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    /// The run whose journal holds the commit's objects.
+    pub run: RunId,
+    pub onto: Oid,
+    pub commit: Oid,
+    /// Absent if the task is unchecked.
+    pub check: Option<CheckReport>,
+    /// The protected paths that it changes.
+    pub protected: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckReport {
+    pub command: String,
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefTip {
+    pub branch: String,
+    pub commit: Oid,
+}
+
+/// One task of a valid plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub title: String,
+    pub description: String,
+    pub acceptance: Vec<String>,
+    pub agent: String,
+    /// Positions of earlier parts.
+    pub depends_on: Vec<usize>,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The model replied with no tool call.
+    Answered {
+        text: String,
+        files: Option<Snapshot>,
+    },
+    Planned(Vec<Part>),
+    Verdict {
+        reviewer: String,
+        approve: bool,
+        comments: String,
+    },
+    /// The agent gave up, or had to be stopped.
+    Failed {
+        reason: String,
+    },
+    Checked(Candidate),
+    /// A conflict, or a red check, on top of `tip`. The first line of `evidence` sums it up.
+    Rejected {
+        tip: Oid,
+        evidence: String,
+    },
+    Landed(RefTip),
+    /// `base` is checked out, so it was not moved.
+    LeftOnBranch {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    Ended(RunId, Outcome),
+    Commented,
+    Retried,
+    Approved,
+}
+
+/// All that the orchestrator needs to decide about one task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Situation {
+    pub task: Task,
+    pub dependencies: Vec<Relative>,
+    pub children: Vec<Relative>,
+    pub land: Land,
+    pub review_rounds: u32,
+    pub replans: u32,
+}
+
+/// A child or a dependency, in brief.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relative {
+    pub id: TaskId,
+    pub title: String,
+    pub status: TaskStatus,
+    pub reason: Option<String>,
+    pub depends_on: Vec<TaskId>,
+    pub landed: Option<RefTip>,
+}
+
+impl From<&Task> for Relative {
+    fn from(task: &Task) -> Self {
+        Self {
+            id: task.id,
+            title: task.spec.title.clone(),
+            status: task.status,
+            reason: task.reason.clone(),
+            depends_on: task.spec.depends_on.clone(),
+            landed: task.landed.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    pub progress: Progress,
+    pub comment: Option<(Author, String)>,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Action {
+    Start(RunKind),
+    /// Queue a finished run again; it hears the comments made since.
+    Reopen(RunId),
+    Delegate(Vec<Part>),
+    /// Other tasks must move first.
+    Wait {
+        status: TaskStatus,
+        reason: Option<String>,
+    },
+    Pause(Pause),
+    Finish {
+        status: TaskStatus,
+        reason: Option<String>,
+    },
+}

@@ -1,0 +1,168 @@
+//! Who and what the fleet has: agents, repos and workers.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Money, SessionId, Timestamp};
+
+/// The roles that decide which runs an agent gets. Any other role works on tasks, as an implementer does.
+pub mod role {
+    pub const ORCHESTRATOR: &str = "orchestrator";
+    pub const IMPLEMENTER: &str = "implementer";
+    pub const REVIEWER: &str = "reviewer";
+    pub const ASSISTANT: &str = "assistant";
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    pub role: String,
+    /// `provider/model`; the model's own name may hold more slashes.
+    pub model: String,
+    /// Runs at once, across the fleet.
+    pub concurrency: u32,
+    pub max_tokens: u64,
+    /// A fixed folder for tasks that name no repo.
+    pub workdir: Option<PathBuf>,
+    pub tools: BTreeMap<String, ToolPolicy>,
+    pub daily_budget: Option<Money>,
+}
+
+impl Agent {
+    pub const DEFAULT_CONCURRENCY: u32 = 4;
+    pub const DEFAULT_MAX_TOKENS: u64 = 16_384;
+
+    pub fn new(name: &str, role: &str, model: &str) -> Self {
+        Self {
+            name: name.into(),
+            role: role.into(),
+            model: model.into(),
+            concurrency: Self::DEFAULT_CONCURRENCY,
+            max_tokens: Self::DEFAULT_MAX_TOKENS,
+            workdir: None,
+            tools: BTreeMap::new(),
+            daily_budget: None,
+        }
+    }
+
+    /// Whether a plan may give it work.
+    pub fn takes_parts(&self) -> bool {
+        self.role != role::ORCHESTRATOR && self.role != role::REVIEWER
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolPolicy {
+    Auto,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repo {
+    pub name: String,
+    /// An absolute path, or any git URL.
+    pub url: String,
+    /// The branch that work starts from; by default, the one that the repo's `HEAD` names.
+    pub base: Option<String>,
+    /// Guessed if absent; empty for none.
+    pub setup: Option<String>,
+    /// Guessed if absent.
+    pub check: Option<String>,
+    pub land: Land,
+    /// Gitignore-style patterns for changes that need a person; by default, CI configuration and the check's script.
+    pub protect: Option<Vec<String>>,
+}
+
+impl Repo {
+    pub fn new(name: &str, url: &str) -> Self {
+        Self {
+            name: name.into(),
+            url: url.into(),
+            base: None,
+            setup: None,
+            check: None,
+            land: Land::Branch,
+            protect: None,
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Land {
+    #[default]
+    Branch,
+    Merge,
+}
+
+/// An agent or a repo, and where it comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listed<T> {
+    pub item: T,
+    /// It comes from the configuration, so the API cannot change it.
+    pub declared: bool,
+}
+
+/// What bounds work. The configuration's `[limits]` table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub goal_budget: Money,
+    pub daily_budget: Money,
+    /// Model calls in one run.
+    pub run_steps: u64,
+    pub run_tokens: u64,
+    /// Time that one run spends on a worker.
+    pub run_time: Duration,
+    /// Times that one task's work may be turned back by a conflict, the check or the reviewer.
+    pub review_rounds: u32,
+    /// New plans that one goal may get after a part has failed.
+    pub replans: u32,
+    /// For a repo's setup, and for its check.
+    pub check_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            goal_budget: Money::dollars(20),
+            daily_budget: Money::dollars(100),
+            run_steps: 300,
+            run_tokens: 20_000_000,
+            run_time: Duration::from_secs(2 * 60 * 60),
+            review_rounds: 4,
+            replans: 2,
+            check_timeout: Duration::from_secs(30 * 60),
+        }
+    }
+}
+
+/// A worker, as it announces itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkerInfo {
+    pub name: String,
+    pub session: SessionId,
+    pub slots: u32,
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worker {
+    pub info: WorkerInfo,
+    pub status: WorkerStatus,
+    /// When its leases end, unless it renews them.
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WorkerStatus {
+    Up,
+    Down,
+}

@@ -1,0 +1,157 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Agent, Charge, Comment, Epoch, Money, Oid, Repo, RunId, Task, TaskId, TaskStatus, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub task: TaskId,
+    pub goal: TaskId,
+    pub kind: RunKind,
+    /// Absent on runs that use no model.
+    pub agent: Option<String>,
+    /// Runs in one lane go one at a time. Each branch that work lands on has a lane.
+    pub lane: Option<String>,
+    pub priority: i32,
+    pub status: RunStatus,
+    pub epoch: Epoch,
+    /// The current or last holder.
+    pub worker: Option<String>,
+    /// What it is doing, or how it ended, in one line.
+    pub activity: String,
+    /// The number of its next journal step.
+    pub steps: u32,
+    /// The last of the task's comments that the agent has been given.
+    pub heard: u32,
+    /// The worst case of the model call in flight.
+    pub reserved: Option<Charge>,
+    pub cost: Money,
+    /// Counted against the caps; a person who resumes the run starts the count again.
+    pub used: Effort,
+    /// Holders lost since it last made progress.
+    pub crashes: u32,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Run {
+    pub fn new(task: &Task, kind: RunKind, agent: Option<String>, lane: Option<String>, now: Timestamp) -> Self {
+        Self {
+            id: RunId::generate(),
+            task: task.id,
+            goal: task.goal(),
+            kind,
+            agent,
+            lane,
+            priority: task.spec.priority,
+            status: RunStatus::Queued,
+            epoch: Epoch::default(),
+            worker: None,
+            activity: String::new(),
+            steps: 0,
+            heard: 0,
+            reserved: None,
+            cost: Money::ZERO,
+            used: Effort::default(),
+            crashes: 0,
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
+    pub fn lease(&self) -> Lease {
+        Lease { run: self.id, epoch: self.epoch }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effort {
+    pub calls: u64,
+    pub tokens: u64,
+    pub time: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunKind {
+    Plan,
+    Work,
+    Check,
+    Review,
+    /// Moves the goal's `muster/…` branch.
+    Land,
+    /// Moves the repo's base branch, under `land = "merge"`.
+    Merge,
+    Report,
+}
+
+impl RunKind {
+    /// The status of a task while a run of this kind is under way.
+    pub fn task_status(self) -> TaskStatus {
+        match self {
+            Self::Plan | Self::Work | Self::Report => TaskStatus::InProgress,
+            Self::Check | Self::Review | Self::Land | Self::Merge => TaskStatus::Review,
+        }
+    }
+
+    /// Whether the task's comments are passed to it as they come.
+    pub fn listens(self) -> bool {
+        matches!(self, Self::Plan | Self::Work)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunStatus {
+    Queued,
+    Running,
+    /// Waits for a person, with no slot and no lease.
+    Paused,
+    Finished,
+    Cancelled,
+}
+
+/// The right to write to a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Lease {
+    pub run: RunId,
+    pub epoch: Epoch,
+}
+
+/// All that a worker needs to carry out a run, but for its journal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Brief {
+    pub run: Run,
+    pub task: Task,
+    /// The task's parent, if it has one.
+    pub goal: Option<Task>,
+    pub agent: Option<Agent>,
+    /// The document of the agent's role.
+    pub instructions: String,
+    pub target: Option<Target>,
+    pub dependencies: Vec<Task>,
+    /// For a plan or a report: the children so far.
+    pub children: Vec<Task>,
+    /// For a plan: the agents that can take its parts.
+    pub team: Vec<Agent>,
+    /// What people have said on the goal or the task, apart from what the run hears as comments.
+    pub guidance: Vec<Comment>,
+}
+
+/// Where a task's work starts, and where it lands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// With the goal's own `base`, `setup` and `check` applied.
+    pub repo: Repo,
+    pub unchecked: bool,
+    pub check_timeout: Duration,
+    /// The goal's `muster/…` branch.
+    pub branch: String,
+    /// The landed work of the goal's dependencies, which that branch starts from.
+    pub seeds: Vec<Oid>,
+}

@@ -1,0 +1,197 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Money, News, Progress, RefTip, RunId, TaskId, Timestamp};
+
+/// What is asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskSpec {
+    pub title: String,
+    pub description: String,
+    pub acceptance: Vec<String>,
+    /// With none, the task is a goal: the orchestrator plans it.
+    pub agent: Option<String>,
+    pub repo: Option<String>,
+    pub depends_on: Vec<TaskId>,
+    /// Higher goes first.
+    pub priority: i32,
+    /// Covers the task's children too.
+    pub budget: Option<Money>,
+    /// In place of the repo's own `base`.
+    pub base: Option<String>,
+    /// In place of the repo's own `setup`.
+    pub setup: Option<String>,
+    /// In place of the repo's own `check`.
+    pub check: Option<String>,
+    /// Run no check at all.
+    pub unchecked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub spec: TaskSpec,
+    pub parent: Option<TaskId>,
+    pub children: Vec<TaskId>,
+    /// The tasks that wait for this one.
+    pub dependents: Vec<TaskId>,
+    pub status: TaskStatus,
+    /// Why it has this status, in words for a person.
+    pub reason: Option<String>,
+    /// Present exactly in `needs_input`.
+    pub needs: Option<Need>,
+    pub result: Option<String>,
+    /// Where its work is, once it has landed.
+    pub landed: Option<RefTip>,
+    pub progress: Progress,
+    /// The run that is queued, running or paused for it. The orchestrator is asked only when there is none.
+    pub run: Option<RunId>,
+    /// What the orchestrator has yet to act on.
+    pub news: Option<News>,
+    /// The orchestrator must look at it again.
+    pub stirred: bool,
+    /// Rises each time it is stirred, so that a decision about an older state is dropped.
+    pub version: u64,
+    /// The number of its latest comment.
+    pub comments: u32,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Task {
+    pub fn new(spec: TaskSpec, parent: Option<TaskId>, now: Timestamp) -> Self {
+        Self {
+            id: TaskId::generate(),
+            status: if spec.agent.is_some() { TaskStatus::Assigned } else { TaskStatus::Inbox },
+            progress: Progress::start(spec.agent.is_none()),
+            spec,
+            parent,
+            children: Vec::new(),
+            dependents: Vec::new(),
+            reason: None,
+            needs: None,
+            result: None,
+            landed: None,
+            run: None,
+            news: None,
+            stirred: false,
+            version: 0,
+            comments: 0,
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
+    /// The task at the top of its tree, which may be itself.
+    pub fn goal(&self) -> TaskId {
+        self.parent.unwrap_or(self.id)
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Inbox,
+    Assigned,
+    InProgress,
+    NeedsInput,
+    Review,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+impl TaskStatus {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+
+    /// Nothing more happens to it unless a person acts.
+    pub fn is_settled(self) -> bool {
+        self.is_finished() || self == Self::NeedsInput
+    }
+}
+
+/// What a task in `needs_input` is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Need {
+    /// A comment that answers the agent's question.
+    Answer,
+    /// A person's consent to a change of protected files.
+    Approval,
+    /// A higher budget on the task or its goal.
+    Budget,
+    /// The next day, or a higher daily budget for the fleet or the agent.
+    DailyBudget,
+    /// A retry or a comment, once the cause in `reason` has been dealt with.
+    Attention,
+    /// One of its children needs input.
+    Child,
+}
+
+/// A stop for a person.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pause {
+    pub needs: Need,
+    pub reason: String,
+}
+
+impl Pause {
+    pub fn attention(reason: impl Into<String>) -> Self {
+        Self { needs: Need::Attention, reason: reason.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Costed<T> {
+    pub item: T,
+    pub cost: Money,
+}
+
+/// A task's comments are also its agent's mailbox: answers, review findings and check output arrive as comments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comment {
+    pub task: TaskId,
+    /// Counts from 1 within the task.
+    pub number: u32,
+    pub author: Author,
+    pub body: String,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    Person,
+    /// The agent that works on the task.
+    Agent(String),
+    Reviewer(String),
+    Muster,
+}
+
+impl Author {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Person => "person",
+            Self::Agent(name) | Self::Reviewer(name) => name,
+            Self::Muster => "muster",
+        }
+    }
+}
