@@ -1,1 +1,133 @@
 //! The sandbox for commands that agents and repos supply.
+//!
+//! [`Sandbox::run`] re-executes this program as a *launcher*. The launcher starts the shell under Landlock and seccomp,
+//! answers the system calls that Landlock cannot judge, and ends every process that the shell left behind.
+
+mod clip;
+mod tie;
+
+cfg_select! {
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+        mod linux;
+        use linux as platform;
+    }
+    _ => {
+        mod unsupported;
+        use unsupported as platform;
+    }
+}
+
+use std::{fmt, io, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+pub use clip::clip;
+pub use tie::tie_to_parent;
+
+/// What a command may reach.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// The working directory. Writable.
+    pub workspace: PathBuf,
+    /// Holds `HOME` and `TMPDIR`. Writable, created on demand, kept between commands, and not inside the workspace.
+    pub temp: PathBuf,
+    /// Further read-only trees, such as git objects.
+    pub readable: Vec<PathBuf>,
+    /// The repo's dependency cache, which need not exist yet.
+    pub cache: Option<PathBuf>,
+    /// Never reachable, apart from the paths above that lie inside. A writable path may not contain one.
+    pub hidden: Vec<PathBuf>,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    /// No network, and the cache is read-only.
+    Confined,
+    /// The network, a writable cache, and the user's proxy, CA and package-index variables.
+    Setup,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finished {
+    pub exit: Exit,
+    /// Standard output and error, interleaved, cut to about 30 kB of head and tail.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
+pub enum Error {
+    #[error(
+        "no sandbox is available, so no command is run: {0}. Run Muster on Linux 6.2 or later (x86-64 or ARM64) with \
+         Landlock and seccomp turned on, or in a container or virtual machine on such a kernel; see docs/sandbox.md"
+    )]
+    Unavailable(String),
+    /// The paths or the command cannot be confined as asked.
+    #[error("the command was not run: {0}")]
+    Refused(String),
+    #[error("the sandbox failed: {0}")]
+    Failed(String),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Sandbox {
+    /// Runs `command` with `sh -c`. Every process that it starts ends with it, at the time-out, when this future is
+    /// dropped, and when this process dies.
+    pub async fn run(&self, command: &str, timeout: Duration) -> Result<Finished, Error> {
+        platform::run(self, command, timeout).await
+    }
+}
+
+impl Exit {
+    pub fn success(&self) -> bool {
+        *self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}
+
+/// Call first in `main`, before any thread. In a process that was re-executed as the launcher, it never returns.
+pub fn become_launcher_if_asked() {
+    platform::become_launcher_if_asked();
+}
+
+/// Runs a command in a throwaway sandbox. The error says how to get one that works.
+pub async fn probe() -> Result<(), Error> {
+    let (workspace, temp) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let sandbox = Sandbox {
+        workspace: workspace.path().into(),
+        temp: temp.path().into(),
+        readable: Vec::new(),
+        cache: None,
+        hidden: Vec::new(),
+        access: Access::Confined,
+    };
+    // `chmod` works only if the launcher can read the command's memory.
+    match sandbox.run("chmod 700 .", Duration::from_secs(60)).await? {
+        Finished { exit: Exit::Code(0), .. } => Ok(()),
+        Finished { exit, output } => Err(Error::Unavailable(format!(
+            "a trial command failed ({exit}: {}); `kernel.yama.ptrace_scope` must be 0 or 1",
+            output.trim()
+        ))),
+    }
+}

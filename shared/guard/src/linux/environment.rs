@@ -1,0 +1,82 @@
+//! A command's environment, built from an allowlist.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use super::{layout::Layout, toolchains};
+use crate::Access;
+
+const PASSED: &str = "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES TZ USER LOGNAME \
+    RUSTUP_TOOLCHAIN PYENV_VERSION RBENV_VERSION NODENV_VERSION CONDA_PREFIX";
+const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    CARGO_HTTP_PROXY";
+const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT \
+    NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO CARGO_HTTP_CAINFO NIX_SSL_CERT_FILE";
+const INDEXES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX UV_DEFAULT_INDEX \
+    UV_INDEX_URL UV_EXTRA_INDEX_URL UV_NATIVE_TLS NPM_CONFIG_REGISTRY npm_config_registry YARN_REGISTRY \
+    GOPROXY GOSUMDB GONOSUMDB GONOPROXY GOPRIVATE";
+
+const FIXED: &[(&str, &str)] = &[
+    ("SHELL", "/bin/sh"),
+    ("TERM", "dumb"),
+    ("RUSTUP_AUTO_INSTALL", "0"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("npm_config_update_notifier", "false"),
+    // Through hard links from a workspace, a confined command could change the cache.
+    ("UV_LINK_MODE", "copy"),
+    // Otherwise Go makes a cache that cannot be deleted.
+    ("GOFLAGS", "-modcacherw"),
+];
+const OFFLINE: &[(&str, &str)] =
+    &[("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("UV_OFFLINE", "1"), ("GOPROXY", "off")];
+
+/// A tool's variable, its folder in the cache, and whether the tool can use that folder read-only.
+const CACHES: &[(&str, &str, bool)] = &[
+    ("CARGO_HOME", "cargo", true),
+    ("npm_config_cache", "npm", true),
+    ("GOMODCACHE", "go", true),
+    ("PIP_CACHE_DIR", "pip", false),
+    ("UV_CACHE_DIR", "uv", false),
+];
+const WORKSPACE_BINS: &[&str] = &[".venv/bin", "node_modules/.bin"];
+
+pub fn variables(layout: &Layout) -> BTreeMap<&'static str, OsString> {
+    let set = |&(name, value): &(&'static str, &str)| (name, value.into());
+    let mut variables: BTreeMap<_, _> = inherited(PASSED).chain(FIXED.iter().map(set)).collect();
+    match layout.access {
+        Access::Confined => variables.extend(OFFLINE.iter().map(set)),
+        Access::Setup => variables.extend([PROXIES, CERTIFICATES, INDEXES].into_iter().flat_map(inherited)),
+    }
+    let own = [("HOME", layout.home()), ("TMPDIR", layout.tmp()), ("npm_config_logs_dir", layout.tmp().join("npm"))];
+    variables.extend(toolchains::roots().chain(caches(layout)).chain(own).map(|(name, path)| (name, path.into())));
+    variables.insert("PATH", search_path(&layout.workspace));
+    variables
+}
+
+/// The files and folders that the CA variables name.
+pub fn certificates() -> impl Iterator<Item = PathBuf> {
+    inherited(CERTIFICATES).map(|(_, path)| path.into())
+}
+
+fn inherited(names: &'static str) -> impl Iterator<Item = (&'static str, OsString)> {
+    names.split_whitespace().filter_map(|name| Some((name, env::var_os(name)?)))
+}
+
+/// A tool with no usable folder in the cache keeps its default, in the private home.
+fn caches(layout: &Layout) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    CACHES.iter().filter_map(|&(name, folder, works_read_only)| {
+        let folder = layout.cache.as_ref()?.join(folder);
+        (layout.access == Access::Setup || works_read_only && folder.is_dir()).then_some((name, folder))
+    })
+}
+
+fn search_path(workspace: &Path) -> OsString {
+    let own = WORKSPACE_BINS.iter().map(|bin| workspace.join(bin)).filter(|bin| bin.is_dir());
+    // A folder with a colon in its name cannot be on the path.
+    let folders = own.filter(|bin| env::join_paths([bin]).is_ok()).chain(toolchains::search_path());
+    env::join_paths(folders).expect("no folder contains the separator")
+}

@@ -1,0 +1,54 @@
+//! Starts the confined shell.
+
+use std::{
+    fs::File,
+    io::{self, Seek, Write},
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+    thread,
+};
+
+use nix::{
+    sys::memfd::{MFdFlags, memfd_create},
+    unistd::Pid,
+};
+
+use super::{environment, filter, layout::Layout, rules, sys};
+use crate::Error;
+
+/// Linux takes no single argument of 128 KiB or more.
+const LONGEST_ARGUMENT: usize = 100_000;
+
+pub fn start(layout: &Layout, command: &str) -> Result<(Pid, sys::Listener), Error> {
+    let abi = rules::kernel_abi()?;
+    let mut shell = shell_running(command)?;
+    shell.current_dir(&layout.workspace).env_clear().envs(environment::variables(layout)).stderr(io::stdout());
+    sys::confine_child(&mut shell, rules::ruleset(layout, abi)?);
+
+    // A filter binds one thread and its children, so a thread that ends at once leaves the launcher itself free.
+    let starting = thread::spawn(move || {
+        let listener = sys::Listener::install(&filter::program(rules::scopes_signals(abi))).map_err(|error| {
+            Error::Unavailable(format!("seccomp notifications cannot be had, as inside another such sandbox ({error})"))
+        })?;
+        let child = shell.spawn().map_err(|error| Error::Failed(format!("cannot start a confined /bin/sh: {error}")))?;
+        Ok((Pid::from_raw(child.id() as i32), listener))
+    });
+    starting.join().expect("starting the shell does not panic")
+}
+
+fn shell_running(command: &str) -> Result<Command, Error> {
+    if command.contains('\0') {
+        return Err(Error::Refused("it contains a NUL byte, which a shell cannot take; remove it".into()));
+    }
+    let mut shell = Command::new("/bin/sh");
+    shell.arg0("sh").args(["-c", "--"]);
+    if command.len() <= LONGEST_ARGUMENT {
+        shell.arg(command).stdin(Stdio::null());
+    } else {
+        let mut script = File::from(memfd_create("command", MFdFlags::MFD_CLOEXEC).map_err(io::Error::from)?);
+        script.write_all(command.as_bytes())?;
+        script.rewind()?;
+        shell.arg(r#"eval "$(cat || echo exit 127)" </dev/null"#).stdin(script);
+    }
+    Ok(shell)
+}

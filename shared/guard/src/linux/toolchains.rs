@@ -1,0 +1,75 @@
+//! Finds the user's toolchains, leaving out the credentials that some keep close by.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use super::layout::Layout;
+
+/// Folders that hold toolchains and nothing private: the variable that names each, and its usual place in the home.
+const ROOTS: &[(&str, Option<&str>)] = &[
+    ("RUSTUP_HOME", Some(".rustup")),
+    ("PYENV_ROOT", Some(".pyenv")),
+    ("RBENV_ROOT", Some(".rbenv")),
+    ("NODENV_ROOT", Some(".nodenv")),
+    ("NVM_DIR", Some(".nvm")),
+    ("VOLTA_HOME", Some(".volta")),
+    ("ASDF_DATA_DIR", Some(".asdf")),
+    ("MISE_DATA_DIR", Some(".local/share/mise")),
+    ("SDKMAN_CANDIDATES_DIR", Some(".sdkman/candidates")),
+    ("PIPX_HOME", Some(".local/share/pipx")),
+    ("UV_TOOL_DIR", Some(".local/share/uv/tools")),
+    ("UV_PYTHON_INSTALL_DIR", Some(".local/share/uv/python")),
+    ("GOROOT", None),
+    ("JAVA_HOME", None),
+    ("DOTNET_ROOT", None),
+    ("HOMEBREW_CELLAR", None),
+];
+/// What the programs in a `bin` folder need from beside it. Not `share` or `etc`, which hold users' data.
+const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+/// Signs that the folder above `bin` is one installation: of conda, Go or Java.
+const INSTALLATION_MARKS: &[&str] = &["conda-meta", "pkg/tool", "lib/modules"];
+
+/// The variables that let shims find their toolchains although `HOME` is another folder.
+pub fn roots() -> impl Iterator<Item = (&'static str, PathBuf)> {
+    ROOTS.iter().filter_map(|&(name, usual)| {
+        let root = env::var_os(name).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual?)))?;
+        (root.is_absolute() && root.is_dir()).then_some((name, root))
+    })
+}
+
+pub fn search_path() -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+}
+
+pub fn trees(layout: &Layout) -> Vec<PathBuf> {
+    let installed = search_path().into_iter().filter(|bin| !layout.is_replaceable(bin)).flat_map(installation);
+    roots().map(|(_, root)| root).chain(installed).chain(cargo_configs(&layout.workspace)).collect()
+}
+
+fn installation(bin: PathBuf) -> Vec<PathBuf> {
+    let Ok(bin) = bin.canonicalize() else { return Vec::new() };
+    match bin.parent().filter(|_| bin.ends_with("bin") || bin.ends_with("condabin")) {
+        Some(prefix) if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) => vec![prefix.into()],
+        Some(prefix) => BESIDE_BIN.iter().map(|name| prefix.join(name)).chain([bin.clone()]).collect(),
+        None => vec![bin],
+    }
+}
+
+/// Cargo stops at a configuration file above the workspace that it can see but not read.
+fn cargo_configs(workspace: &Path) -> impl Iterator<Item = PathBuf> {
+    let above = workspace.ancestors().skip(1);
+    let files = above.flat_map(|folder| [".cargo/config.toml", ".cargo/config"].map(|name| folder.join(name)));
+    files.filter(|file| {
+        let config = fs::read_to_string(file).ok().and_then(|text| toml::from_str(&text).ok());
+        config.is_some_and(|config| !holds_credential(&config))
+    })
+}
+
+fn holds_credential(table: &toml::Table) -> bool {
+    table.iter().any(|(key, value)| {
+        matches!(key.as_str(), "token" | "secret-key") || value.as_table().is_some_and(holds_credential)
+    })
+}
