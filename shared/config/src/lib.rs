@@ -1,1 +1,84 @@
-//! Muster's home and its configuration file.
+//! Muster's home and its configuration file. What this crate hands out is valid, and needs no further checks.
+
+mod env;
+mod error;
+mod home;
+mod limits;
+mod ollama;
+mod providers;
+mod roles;
+mod roster;
+mod server;
+mod team;
+mod value;
+
+use std::{collections::BTreeMap, io::ErrorKind};
+
+use muster_protocol::{Agent, Limits, Provider, Repo};
+use toml::de::DeTable;
+
+pub use error::Error;
+pub use home::Home;
+pub use server::{Nats, Server};
+pub use team::NO_TEAM;
+
+use crate::{
+    env::Env,
+    value::{Mistake, Table},
+};
+
+/// The commented `muster.toml` that `muster init` writes.
+pub const EXAMPLE: &str = include_str!("../../../config/muster.example.toml");
+
+/// It has no `Debug`, since its URLs may hold passwords.
+#[derive(Clone)]
+pub struct Config {
+    pub server: Server,
+    pub providers: BTreeMap<String, Provider>,
+    /// In the file's order, as are `repos`.
+    pub agents: Vec<Agent>,
+    pub repos: Vec<Repo>,
+    pub limits: Limits,
+    /// Each role's document, by the role's name.
+    pub roles: BTreeMap<String, String>,
+}
+
+impl Config {
+    /// Reads the home's `muster.toml` and `roles/`, neither of which need exist, and the environment.
+    pub fn load(home: &Home) -> Result<Self, Error> {
+        Self::load_in(home, Env::PROCESS)
+    }
+
+    fn load_in(home: &Home, env: Env) -> Result<Self, Error> {
+        let file = home.config_file();
+        let text = match home::read_text(&file) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => String::new(),
+            read => read.map_err(Error::io("read", &file))?,
+        };
+        let mut config = Self::parse(&text, roles::load(home)?, home, env).map_err(|mistake| Error::File {
+            file,
+            line: 1 + text.bytes().take(mistake.at).filter(|byte| *byte == b'\n').count(),
+            problem: mistake.problem,
+        })?;
+        config.server.override_from(env)?;
+        Ok(config)
+    }
+
+    fn parse(text: &str, roles: BTreeMap<String, String>, home: &Home, env: Env) -> Result<Self, Mistake> {
+        let document = DeTable::parse(text)?;
+        let file = Table::root(document.get_ref(), &["server", "providers", "agents", "repos", "limits"])?;
+        let providers: BTreeMap<_, _> = file
+            .named("providers", |name, value| Ok((name.to_owned(), providers::read(value, env)?)))?
+            .into_iter()
+            .collect();
+        let context = roster::Context { home, env, providers: &providers, roles: &roles };
+        Ok(Self {
+            server: server::read(&file)?,
+            agents: file.named("agents", |name, value| context.agent(name, value))?,
+            repos: file.named("repos", |name, value| context.repo(name, value))?,
+            limits: limits::read(&file)?,
+            providers,
+            roles,
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! The in-process transport: the sender calls the handler itself.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use bytes::Bytes;
+
+use crate::transport::{Listener, NO_RESPONDER, Server, Subscription, ask};
+
+#[derive(Default)]
+pub struct Local {
+    pub servers: Arc<Handlers<Server>>,
+    pub listeners: Arc<Handlers<Listener>>,
+}
+
+impl Local {
+    pub async fn request(&self, subject: &str, request: Bytes) -> Result<Bytes, String> {
+        let servers = self.servers.of(subject).unwrap_or_default();
+        let reply = ask(servers.last().ok_or(NO_RESPONDER)?, request);
+        drop(servers);
+        reply.await.map_err(|_| NO_RESPONDER.into())
+    }
+
+    pub fn publish(&self, subject: &str, hint: &[u8]) {
+        for listener in self.listeners.of(subject).unwrap_or_default().iter() {
+            listener(hint);
+        }
+    }
+}
+
+/// By subject. Each list is replaced whole, so that no lock is held while a handler runs.
+pub struct Handlers<H>(RwLock<HashMap<String, Arc<[H]>>>);
+
+impl<H> Default for Handlers<H> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<F: ?Sized + Send + Sync + 'static> Handlers<Arc<F>> {
+    pub fn add(self: &Arc<Self>, subject: String, handler: Arc<F>) -> Subscription {
+        self.change(&subject, |list| list.push(handler.clone()));
+        let handlers = self.clone();
+        Subscription::ended_by(move || {
+            handlers.change(&subject, |list| list.retain(|other| !Arc::ptr_eq(other, &handler)));
+        })
+    }
+
+    fn of(&self, subject: &str) -> Option<Arc<[Arc<F>]>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(subject).cloned()
+    }
+
+    fn change(&self, subject: &str, change: impl FnOnce(&mut Vec<Arc<F>>)) {
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut list = all.remove(subject).unwrap_or_default().to_vec();
+        change(&mut list);
+        if !list.is_empty() {
+            all.insert(subject.into(), list.into());
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Reads TOML values into plain ones. Unlike serde's errors, these name the whole key and never repeat a free-form
+//! value, which could be a password in the wrong place.
+
+use std::{fmt::Display, ops::RangeInclusive, time::Duration};
+
+use jiff::SignedDuration;
+use muster_protocol::{Money, limits::NAME_CHARS};
+use toml::de::{DeTable, DeValue};
+
+const DURATIONS: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(720 * 60 * 60);
+
+pub struct Mistake {
+    /// An offset into the file.
+    pub at: usize,
+    pub problem: String,
+}
+
+impl From<toml::de::Error> for Mistake {
+    fn from(error: toml::de::Error) -> Self {
+        Self { at: error.span().map_or(0, |span| span.start), problem: format!("not valid TOML: {}", error.message()) }
+    }
+}
+
+/// Where in the file something is.
+#[derive(Clone, Default)]
+struct Place {
+    key: String,
+    at: usize,
+}
+
+impl Place {
+    fn wrong(&self, problem: impl Display) -> Mistake {
+        Mistake { at: self.at, problem: format!("`{}` {problem}", self.key) }
+    }
+}
+
+pub struct Value<'a> {
+    place: Place,
+    value: &'a DeValue<'a>,
+}
+
+/// A table whose keys are all known. The default one is empty.
+#[derive(Default)]
+pub struct Table<'a> {
+    place: Place,
+    entries: Vec<(&'a str, Value<'a>)>,
+}
+
+impl<'a> Table<'a> {
+    pub fn root(table: &'a DeTable<'a>, keys: &[&str]) -> Result<Self, Mistake> {
+        Self::new(Place::default(), table).only(keys)
+    }
+
+    fn new(place: Place, table: &'a DeTable<'a>) -> Self {
+        let dot = if place.key.is_empty() { "" } else { "." };
+        let entry = |(key, value): (&'a toml::Spanned<toml::de::DeString<'a>>, &'a toml::Spanned<DeValue<'a>>)| {
+            let name: &str = key.get_ref();
+            let place = Place { key: format!("{}{dot}{}", place.key, name.escape_debug()), at: key.span().start };
+            (name, Value { place, value: value.get_ref() })
+        };
+        let mut entries: Vec<_> = table.iter().map(entry).collect();
+        entries.sort_by_key(|(_, value)| value.place.at);
+        Self { place, entries }
+    }
+
+    fn only(self, keys: &[&str]) -> Result<Self, Mistake> {
+        match self.entries.iter().find(|(key, _)| !keys.contains(key)) {
+            Some((key, value)) => Err(value.wrong(format!("is an unknown key. {}", suggest(key, keys)))),
+            None => Ok(self),
+        }
+    }
+
+    pub fn get<T>(&self, key: &str, read: impl FnOnce(&Value<'a>) -> Result<T, Mistake>) -> Result<Option<T>, Mistake> {
+        self.entries.iter().find(|(name, _)| *name == key).map(|(_, value)| read(value)).transpose()
+    }
+
+    pub fn need<T>(&self, key: &str, read: impl FnOnce(&Value<'a>) -> Result<T, Mistake>) -> Result<T, Mistake> {
+        self.get(key, read)?.ok_or_else(|| self.place.wrong(format!("needs the key `{key}`")))
+    }
+
+    /// The table under `key`, or an empty one.
+    pub fn section(&self, key: &str, keys: &[&str]) -> Result<Self, Mistake> {
+        Ok(self.get(key, |value| value.table(keys))?.unwrap_or_default())
+    }
+
+    /// Reads each entry of the table under `key`, whose keys are names that the user chose.
+    pub fn named<T>(
+        &self,
+        key: &str,
+        read: impl Fn(&str, &Value<'a>) -> Result<T, Mistake>,
+    ) -> Result<Vec<T>, Mistake> {
+        let entries = self.get(key, Value::any_table)?.unwrap_or_default();
+        entries.each(|key, value| read(&name(key).map_err(|problem| value.wrong(problem))?, value))
+    }
+
+    /// In the file's order.
+    pub fn each<T, All: FromIterator<T>>(
+        &self,
+        read: impl Fn(&str, &Value<'a>) -> Result<T, Mistake>,
+    ) -> Result<All, Mistake> {
+        self.entries.iter().map(|(key, value)| read(key, value)).collect()
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn wrong(&self, problem: impl Display) -> Mistake {
+        self.place.wrong(problem)
+    }
+
+    pub fn any_table(&self) -> Result<Table<'a>, Mistake> {
+        Ok(Table::new(self.place.clone(), self.value.as_table().ok_or_else(|| self.wrong("must be a table"))?))
+    }
+
+    pub fn table(&self, keys: &[&str]) -> Result<Table<'a>, Mistake> {
+        self.any_table()?.only(keys)
+    }
+
+    pub fn list<T>(&self, parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, Mistake> {
+        let items = self.value.as_array().ok_or_else(|| self.wrong("must be a list, such as [\"a\", \"b\"]"))?;
+        let place = |at| Place { key: self.place.key.clone(), at };
+        items.iter().map(|item| Value { place: place(item.span().start), value: item.get_ref() }.text(parse)).collect()
+    }
+
+    /// A trimmed string, as `parse` reads it. Its error goes after the key's name.
+    pub fn text<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Mistake> {
+        match self.value.as_str() {
+            Some(text) if text.contains('\0') => Err(self.wrong("must not hold a NUL character")),
+            Some(text) => parse(text.trim()).map_err(|problem| self.wrong(problem)),
+            None => Err(self.wrong("must be text in quotes")),
+        }
+    }
+
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Mistake> {
+        self.text(|text| {
+            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            let chosen = choices.iter().find(|(name, _)| *name == text);
+            chosen.map(|(_, value)| *value).ok_or_else(|| format!("has an unknown value. {}", suggest(text, &names)))
+        })
+    }
+
+    pub fn count<T: TryFrom<i64> + PartialOrd + Display>(&self, range: RangeInclusive<T>) -> Result<T, Mistake> {
+        let count = self.integer().and_then(|number| T::try_from(number).ok()).filter(|count| range.contains(count));
+        count.ok_or_else(|| self.wrong(format!("must be a whole number from {} to {}", range.start(), range.end())))
+    }
+
+    pub fn usd(&self) -> Result<Money, Mistake> {
+        let float = self.value.as_float().and_then(|float| float.as_str().parse().ok());
+        let money = float.or(self.integer().map(|whole| whole as f64)).and_then(|usd| Money::from_usd(usd).ok());
+        money.ok_or_else(|| self.wrong("must be a number of dollars from 0 to 1000000000, without quotes"))
+    }
+
+    pub fn duration(&self) -> Result<Duration, Mistake> {
+        let signed = self.value.as_str().and_then(|text| text.trim().parse::<SignedDuration>().ok());
+        let duration = signed.and_then(|signed| signed.try_into().ok()).filter(|length| DURATIONS.contains(length));
+        duration.ok_or_else(|| self.wrong(r#"must be a duration from "100ms" to "720h", such as "15s" or "1h 30m""#))
+    }
+
+    fn integer(&self) -> Option<i64> {
+        self.value.as_integer().and_then(|integer| i64::from_str_radix(integer.as_str(), integer.radix()).ok())
+    }
+}
+
+/// Names become parts of paths, refs and command lines, hence the rule for the first character.
+pub fn name(text: &str) -> Result<String, String> {
+    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if plain && (1..=NAME_CHARS).contains(&text.len()) && !text.starts_with(['-', '.']) {
+        Ok(text.into())
+    } else {
+        Err(format!("is not a name: use up to {NAME_CHARS} letters, digits, `-`, `_` and `.`, and start with a letter"))
+    }
+}
+
+pub fn filled(text: &str) -> Result<String, String> {
+    if text.is_empty() { Err("must not be empty".into()) } else { Ok(text.into()) }
+}
+
+/// Names the nearest of `choices`, and lists them all.
+pub fn suggest(text: &str, choices: &[impl AsRef<str>]) -> String {
+    let text: String = text.chars().take(NAME_CHARS).collect();
+    let likeness = |choice: &&str| strsim::jaro_winkler(&text, choice);
+    let choices: Vec<_> = choices.iter().map(AsRef::as_ref).collect();
+    match choices.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("The nearest is `{nearest}`; the choices are {}", choices.join(", ")),
+        None => "There are none yet".into(),
+    }
+}

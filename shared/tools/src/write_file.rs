@@ -1,0 +1,40 @@
+use muster_protocol::ToolSpec;
+use serde::Deserialize;
+
+use crate::{Action, Effect, Folder, Outcome, Tool, parse};
+
+pub const TOOL: Tool = Tool {
+    spec: ToolSpec {
+        name: "write_file",
+        description: "Create a file in the workspace, or replace the whole of one. Missing folders are created. To \
+            change part of an existing file use edit_file, which cannot lose the rest.",
+        parameters: r#"{
+            "type": "object",
+            "properties": {
+                "path": {"type": "string", "description": "The file, relative to the workspace."},
+                "content": {"type": "string", "description": "The file's complete text, written exactly as given."}
+            },
+            "required": ["path", "content"],
+            "additionalProperties": false
+        }"#,
+    },
+    effect: Effect::Writes,
+    label: ("write", "path"),
+    action: Action::Blocking(run),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    path: String,
+    content: String,
+}
+
+fn run(folder: &Folder, arguments: &str) -> Outcome {
+    let Arguments { path, content } = parse(arguments)?;
+    if path.ends_with('/') {
+        return Err("The path names a folder. Name a file in it, and the folder is created too.".into());
+    }
+    folder.at(&path, |path| folder.write(path, content.as_bytes()))?;
+    Ok(format!("Wrote {} bytes to {path}.", content.len()))
+}
