@@ -24,8 +24,6 @@ pub enum Entry {
         call: String,
     },
     Result(ToolResult),
-    /// The pending `ask_human` calls have been put to a person.
-    Asked,
     /// Words for the model: comments that it has heard, or a notice from Muster.
     Message(String),
     /// The files as they now stand. The step carries their new objects.

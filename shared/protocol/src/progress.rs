@@ -15,7 +15,6 @@ pub struct Progress {
     /// The tip on which the work was turned back; the agent's files are brought up to it.
     pub catch_up: Option<Oid>,
     pub candidate: Option<Candidate>,
-    pub landed: Option<RefTip>,
     /// Times that work was turned back, or a goal planned anew, since a person last stepped in.
     pub setbacks: u32,
     /// Reviews of this candidate that gave no verdict.
@@ -33,7 +32,6 @@ impl Progress {
             files: None,
             catch_up: None,
             candidate: None,
-            landed: None,
             setbacks: 0,
             silent_reviews: 0,
             superseded: 0,
@@ -151,7 +149,6 @@ pub struct Relative {
     pub status: TaskStatus,
     pub reason: Option<String>,
     pub depends_on: Vec<TaskId>,
-    pub landed: Option<RefTip>,
 }
 
 impl From<&Task> for Relative {
@@ -162,7 +159,6 @@ impl From<&Task> for Relative {
             status: task.status,
             reason: task.reason.clone(),
             depends_on: task.spec.depends_on.clone(),
-            landed: task.landed.clone(),
         }
     }
 }

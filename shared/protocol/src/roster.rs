@@ -15,6 +15,21 @@ pub mod role {
     pub const ASSISTANT: &str = "assistant";
 }
 
+/// The tools that an agent's `tools` table can name.
+pub const TOOL_NAMES: &[&str] = &[
+    "read_file",
+    "write_file",
+    "edit_file",
+    "list_files",
+    "search",
+    "shell",
+    "plan",
+    "verdict",
+    "ask_human",
+    "comment",
+    "give_up",
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
     pub name: String,

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Charge, Comment, Epoch, Money, Oid, Repo, RunId, Task, TaskId, TaskStatus, Timestamp};
+use crate::{Agent, Charge, Comment, Day, Epoch, Money, Oid, Quote, Repo, RunId, Task, TaskId, TaskStatus, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
@@ -26,8 +26,9 @@ pub struct Run {
     pub steps: u32,
     /// The last of the task's comments that the agent has been given.
     pub heard: u32,
-    /// The worst case of the model call in flight.
-    pub reserved: Option<Charge>,
+    pub reserved: Option<Reservation>,
+    /// The model call that no budget had room for, while the run is paused over it.
+    pub unaffordable: Option<Quote>,
     pub cost: Money,
     /// Counted against the caps; a person who resumes the run starts the count again.
     pub used: Effort,
@@ -54,6 +55,7 @@ impl Run {
             steps: 0,
             heard: 0,
             reserved: None,
+            unaffordable: None,
             cost: Money::ZERO,
             used: Effort::default(),
             crashes: 0,
@@ -65,6 +67,13 @@ impl Run {
     pub fn lease(&self) -> Lease {
         Lease { run: self.id, epoch: self.epoch }
     }
+}
+
+/// The worst case of the model call in flight, held against the budgets of one day.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reservation {
+    pub day: Day,
+    pub charge: Charge,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,7 +148,7 @@ pub struct Brief {
     pub children: Vec<Task>,
     /// For a plan: the agents that can take its parts.
     pub team: Vec<Agent>,
-    /// What people have said on the goal or the task, apart from what the run hears as comments.
+    /// For a run that has yet to begin: what was said on the goal and the task before it.
     pub guidance: Vec<Comment>,
 }
 

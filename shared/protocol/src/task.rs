@@ -35,13 +35,15 @@ pub struct Task {
     pub children: Vec<TaskId>,
     /// The tasks that wait for this one.
     pub dependents: Vec<TaskId>,
+    /// With a repo: the `muster/…` branch that it and the rest of its goal land on.
+    pub target_branch: Option<String>,
     pub status: TaskStatus,
     /// Why it has this status, in words for a person.
     pub reason: Option<String>,
     /// Present exactly in `needs_input`.
     pub needs: Option<Need>,
     pub result: Option<String>,
-    /// Where its work is, once it has landed.
+    /// Where its work is, once it has landed; for a goal, once any part has.
     pub landed: Option<RefTip>,
     pub progress: Progress,
     /// The run that is queued, running or paused for it. The orchestrator is asked only when there is none.
@@ -68,6 +70,7 @@ impl Task {
             parent,
             children: Vec::new(),
             dependents: Vec::new(),
+            target_branch: None,
             reason: None,
             needs: None,
             result: None,

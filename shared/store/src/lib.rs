@@ -1,1 +1,17 @@
-//! Muster's state in SQLite or Postgres.
+//! Muster's state in SQLite or Postgres. Only the coordinator uses this crate.
+//!
+//! A [`Store`] hands out [`Connection`]s for reading, and one [`Writer`] whose commits are on disk when they return.
+//! Each query is written once, in the SQL that both databases share.
+
+mod error;
+mod open;
+mod reads;
+mod records;
+mod sql;
+mod writer;
+
+pub use error::{Error, Result};
+pub use open::{Database, Store};
+pub use records::{Account, Claim, Enrolled, LedgerLine, Member, Pack, Record, RunStep, Spend};
+pub use sql::Connection;
+pub use writer::Writer;

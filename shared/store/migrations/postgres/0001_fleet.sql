@@ -1,0 +1,92 @@
+-- A `data` column holds its record as JSON. The columns beside it exist to be searched.
+-- Ids must sort by their bytes, whatever the locale, hence the "C" collation.
+
+-- The fence: each coordinator raises the term when it starts, and checks it in every transaction.
+CREATE TABLE coordinator (term BIGINT NOT NULL);
+INSERT INTO coordinator VALUES (0);
+
+CREATE TABLE tasks (
+    id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+    parent TEXT COLLATE "C",
+    status TEXT COLLATE "C" NOT NULL,
+    agent TEXT COLLATE "C",
+    repo TEXT COLLATE "C",
+    stirred BIGINT NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX tasks_by_short_id ON tasks (substr(id, 29));
+CREATE INDEX tasks_by_parent ON tasks (parent, id) WHERE parent IS NOT NULL;
+CREATE INDEX tasks_by_status ON tasks (status, id);
+CREATE INDEX tasks_stirred ON tasks (id) WHERE stirred = 1;
+
+CREATE TABLE runs (
+    id TEXT COLLATE "C" NOT NULL PRIMARY KEY,
+    goal TEXT COLLATE "C" NOT NULL,
+    task TEXT COLLATE "C" NOT NULL,
+    status TEXT COLLATE "C" NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX runs_by_goal ON runs (goal, id);
+CREATE INDEX runs_active ON runs (id) WHERE status = 'queued' OR status = 'running';
+
+CREATE TABLE steps (
+    run TEXT COLLATE "C" NOT NULL,
+    number BIGINT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (run, number)
+);
+
+CREATE TABLE objects (
+    run TEXT COLLATE "C" NOT NULL,
+    step BIGINT NOT NULL,
+    pack BYTEA NOT NULL,
+    PRIMARY KEY (run, step)
+);
+
+CREATE TABLE comments (
+    task TEXT COLLATE "C" NOT NULL,
+    number BIGINT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (task, number)
+);
+
+CREATE TABLE events (
+    number BIGINT PRIMARY KEY,
+    goal TEXT COLLATE "C" NOT NULL,
+    task TEXT COLLATE "C" NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX events_by_goal ON events (goal, number);
+
+-- One row for each model call. Money is in nano-dollars.
+CREATE TABLE ledger (
+    run TEXT COLLATE "C" NOT NULL,
+    task TEXT COLLATE "C" NOT NULL,
+    goal TEXT COLLATE "C" NOT NULL,
+    agent TEXT COLLATE "C" NOT NULL,
+    model TEXT COLLATE "C" NOT NULL,
+    at BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    input BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    cost BIGINT NOT NULL,
+    assumed BIGINT NOT NULL
+);
+CREATE INDEX ledger_by_day ON ledger (day);
+CREATE INDEX ledger_by_goal ON ledger (goal);
+
+-- The ledger's running totals, so that a budget is checked without a sum.
+CREATE TABLE spend (account TEXT COLLATE "C" NOT NULL PRIMARY KEY, cost BIGINT NOT NULL);
+
+-- Which task a repeated request refers to.
+CREATE TABLE claims (key TEXT COLLATE "C" NOT NULL PRIMARY KEY, task TEXT COLLATE "C" NOT NULL, fingerprint TEXT COLLATE "C" NOT NULL);
+
+-- Workers, and the agents and repos that the configuration does not declare.
+CREATE TABLE roster (
+    kind TEXT COLLATE "C" NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+);

@@ -1,0 +1,91 @@
+-- A `data` column holds its record as JSON. The columns beside it exist to be searched.
+
+-- The fence: each coordinator raises the term when it starts, and checks it in every transaction.
+CREATE TABLE coordinator (term INTEGER NOT NULL) STRICT;
+INSERT INTO coordinator VALUES (0);
+
+CREATE TABLE tasks (
+    id TEXT NOT NULL PRIMARY KEY,
+    parent TEXT,
+    status TEXT NOT NULL,
+    agent TEXT,
+    repo TEXT,
+    stirred INTEGER NOT NULL,
+    data TEXT NOT NULL
+) STRICT;
+CREATE INDEX tasks_by_short_id ON tasks (substr(id, 29));
+CREATE INDEX tasks_by_parent ON tasks (parent, id) WHERE parent IS NOT NULL;
+CREATE INDEX tasks_by_status ON tasks (status, id);
+CREATE INDEX tasks_stirred ON tasks (id) WHERE stirred = 1;
+
+CREATE TABLE runs (
+    id TEXT NOT NULL PRIMARY KEY,
+    goal TEXT NOT NULL,
+    task TEXT NOT NULL,
+    status TEXT NOT NULL,
+    data TEXT NOT NULL
+) STRICT;
+CREATE INDEX runs_by_goal ON runs (goal, id);
+CREATE INDEX runs_active ON runs (id) WHERE status = 'queued' OR status = 'running';
+
+CREATE TABLE steps (
+    run TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (run, number)
+) STRICT;
+
+CREATE TABLE objects (
+    run TEXT NOT NULL,
+    step INTEGER NOT NULL,
+    pack BLOB NOT NULL,
+    PRIMARY KEY (run, step)
+) STRICT;
+
+CREATE TABLE comments (
+    task TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (task, number)
+) STRICT;
+
+CREATE TABLE events (
+    number INTEGER PRIMARY KEY,
+    goal TEXT NOT NULL,
+    task TEXT NOT NULL,
+    data TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_goal ON events (goal, number);
+
+-- One row for each model call. Money is in nano-dollars.
+CREATE TABLE ledger (
+    run TEXT NOT NULL,
+    task TEXT NOT NULL,
+    goal TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    model TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cost INTEGER NOT NULL,
+    assumed INTEGER NOT NULL
+) STRICT;
+CREATE INDEX ledger_by_day ON ledger (day);
+CREATE INDEX ledger_by_goal ON ledger (goal);
+
+-- The ledger's running totals, so that a budget is checked without a sum.
+CREATE TABLE spend (account TEXT NOT NULL PRIMARY KEY, cost INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+-- Which task a repeated request refers to.
+CREATE TABLE claims (key TEXT NOT NULL PRIMARY KEY, task TEXT NOT NULL, fingerprint TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- Workers, and the agents and repos that the configuration does not declare.
+CREATE TABLE roster (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+) STRICT;

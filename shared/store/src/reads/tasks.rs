@@ -1,0 +1,79 @@
+use muster_protocol::{
+    Comment, Costed, Money, Task, TaskId, TaskStatus,
+    messages::{ListComments, ListTasks, Page},
+};
+
+use super::{Limit, parsed};
+use crate::{Claim, Connection, Result, sql::Sql};
+
+const COSTED_TASKS: &str = "SELECT data, COALESCE(cost, 0) FROM tasks LEFT JOIN spend ON account = id WHERE TRUE";
+
+impl Connection {
+    pub async fn task(&mut self, id: TaskId) -> Result<Option<Costed<Task>>> {
+        Ok(self.costed_tasks(Sql::new(COSTED_TASKS).then(" AND id = ?").bind(id)).await?.pop())
+    }
+
+    pub async fn tasks_by_short_id(&mut self, short: &str) -> Result<Vec<Costed<Task>>> {
+        self.costed_tasks(Sql::new(COSTED_TASKS).then(" AND substr(id, 29) = ?").bind(short)).await
+    }
+
+    pub async fn tasks(&mut self, query: &ListTasks) -> Result<Page<Costed<Task>, TaskId>> {
+        let (after, order) = match query.parent {
+            Some(_) => (" AND id > ?", " ORDER BY id"),
+            None => (" AND id < ?", " ORDER BY id DESC"),
+        };
+        let sql = Sql::new(COSTED_TASKS)
+            .given(" AND parent = ?", query.parent)
+            .given(" AND status = ?", query.status.map(<&str>::from))
+            .given(" AND agent = ?", query.agent.as_deref())
+            .given(" AND repo = ?", query.repo.as_deref())
+            .given(after, query.after)
+            .then(order);
+        let limit = Limit::new(query.limit);
+        Ok(limit.page(self.costed_tasks(limit.on(sql)).await?, |task| task.item.id))
+    }
+
+    /// The tasks that the orchestrator has yet to decide about.
+    pub async fn stirred_tasks(&mut self) -> Result<Vec<TaskId>> {
+        let rows = self.rows::<(String,)>(Sql::new("SELECT id FROM tasks WHERE stirred = 1 ORDER BY id")).await?;
+        rows.iter().map(|(id,)| parsed(id)).collect()
+    }
+
+    /// An unfinished task that names this agent or this repo.
+    pub async fn unfinished_task(&mut self, agent: Option<&str>, repo: Option<&str>) -> Result<Option<Task>> {
+        let sql = Sql::new("SELECT data FROM tasks")
+            .then(" WHERE status IN ('inbox', 'assigned', 'in_progress', 'needs_input', 'review')")
+            .given(" AND agent = ?", agent)
+            .given(" AND repo = ?", repo)
+            .then(" LIMIT 1");
+        Ok(self.records(sql).await?.pop())
+    }
+
+    pub async fn task_counts(&mut self) -> Result<Vec<(TaskStatus, u64)>> {
+        let sql = Sql::new("SELECT status, COUNT(*) FROM tasks GROUP BY status ORDER BY status");
+        let rows = self.rows::<(String, i64)>(sql).await?;
+        rows.iter().map(|(status, count)| Ok((parsed(status)?, count.unsigned_abs()))).collect()
+    }
+
+    pub async fn comments(&mut self, query: &ListComments) -> Result<Page<Comment, u32>> {
+        let sql = Sql::new("SELECT data FROM comments WHERE task = ?")
+            .bind(query.task)
+            .given(" AND number > ?", query.after)
+            .then(" ORDER BY number");
+        let limit = Limit::new(query.limit);
+        Ok(limit.page(self.records(limit.on(sql)).await?, |comment: &Comment| comment.number))
+    }
+
+    pub async fn claim(&mut self, key: &str) -> Result<Option<Claim>> {
+        let sql = Sql::new("SELECT key, task, fingerprint FROM claims WHERE key = ?").bind(key);
+        let row = self.rows::<(String, String, String)>(sql).await?.pop();
+        row.map(|(key, task, fingerprint)| Ok(Claim { key, task: parsed(&task)?, fingerprint })).transpose()
+    }
+
+    async fn costed_tasks(&mut self, sql: Sql) -> Result<Vec<Costed<Task>>> {
+        let rows = self.rows::<(String, i64)>(sql).await?;
+        rows.iter()
+            .map(|(data, cost)| Ok(Costed { item: serde_json::from_str(data)?, cost: Money::from_nanos(*cost) }))
+            .collect()
+    }
+}

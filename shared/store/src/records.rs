@@ -1,0 +1,220 @@
+//! How each kind of record becomes a row.
+
+use std::fmt;
+
+use bytes::Bytes;
+use muster_protocol::{
+    Agent, Charge, Comment, Day, Event, Money, Repo, Run, RunId, Step, Task, TaskId, Timestamp, Worker,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::sql::{Sql, json};
+
+pub trait Record: Sync {
+    /// The statement up to its first row.
+    const INSERT: &'static str;
+    const ROW: &'static str;
+    /// Empty for an append-only table, where writing a row twice is an error.
+    const ON_CONFLICT: &'static str = "";
+
+    fn bind(&self, sql: Sql) -> Sql;
+}
+
+impl<R: Record> Record for &R {
+    const INSERT: &'static str = R::INSERT;
+    const ROW: &'static str = R::ROW;
+    const ON_CONFLICT: &'static str = R::ON_CONFLICT;
+
+    fn bind(&self, sql: Sql) -> Sql {
+        R::bind(self, sql)
+    }
+}
+
+impl Record for Task {
+    const INSERT: &'static str = "INSERT INTO tasks (id, parent, status, agent, repo, stirred, data) VALUES ";
+    const ROW: &'static str = "(?,?,?,?,?,?,?)";
+    const ON_CONFLICT: &'static str =
+        " ON CONFLICT (id) DO UPDATE SET status = excluded.status, stirred = excluded.stirred, data = excluded.data";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        let sql = sql.bind(self.id).bind(self.parent).bind(<&str>::from(self.status));
+        sql.bind(self.spec.agent.as_deref()).bind(self.spec.repo.as_deref()).bind(self.stirred).bind(json(self))
+    }
+}
+
+impl Record for Run {
+    const INSERT: &'static str = "INSERT INTO runs (id, goal, task, status, data) VALUES ";
+    const ROW: &'static str = "(?,?,?,?,?)";
+    const ON_CONFLICT: &'static str = " ON CONFLICT (id) DO UPDATE SET status = excluded.status, data = excluded.data";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(self.id).bind(self.goal).bind(self.task).bind(<&str>::from(self.status)).bind(json(self))
+    }
+}
+
+pub struct RunStep {
+    pub run: RunId,
+    pub step: Step,
+}
+
+impl Record for RunStep {
+    const INSERT: &'static str = "INSERT INTO steps (run, number, data) VALUES ";
+    const ROW: &'static str = "(?,?,?)";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(self.run).bind(self.step.number).bind(json(&self.step))
+    }
+}
+
+/// The git objects that a step carries.
+pub struct Pack {
+    pub run: RunId,
+    pub step: u32,
+    pub bytes: Bytes,
+}
+
+impl Record for Pack {
+    const INSERT: &'static str = "INSERT INTO objects (run, step, pack) VALUES ";
+    const ROW: &'static str = "(?,?,?)";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(self.run).bind(self.step).bind(&self.bytes)
+    }
+}
+
+impl Record for Comment {
+    const INSERT: &'static str = "INSERT INTO comments (task, number, data) VALUES ";
+    const ROW: &'static str = "(?,?,?)";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(self.task).bind(self.number).bind(json(self))
+    }
+}
+
+impl Record for Event {
+    const INSERT: &'static str = "INSERT INTO events (number, goal, task, data) VALUES ";
+    const ROW: &'static str = "(?,?,?,?)";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(self.number).bind(self.goal).bind(self.task).bind(json(self))
+    }
+}
+
+pub struct LedgerLine {
+    pub run: RunId,
+    pub task: TaskId,
+    pub goal: TaskId,
+    pub agent: String,
+    pub at: Timestamp,
+    /// The day on which the call was reserved.
+    pub day: Day,
+    pub charge: Charge,
+}
+
+impl Record for LedgerLine {
+    const INSERT: &'static str = "INSERT INTO ledger \
+        (run, task, goal, agent, model, at, day, input, cache_read, cache_write, output, cost, assumed) VALUES ";
+    const ROW: &'static str = "(?,?,?,?,?,?,?,?,?,?,?,?,?)";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        let Charge { model, usage, cost, assumed } = &self.charge;
+        let sql = sql.bind(self.run).bind(self.task).bind(self.goal).bind(&*self.agent).bind(&**model);
+        let sql = sql.bind(self.at.0).bind(self.day.0);
+        let sql = sql.bind(usage.input).bind(usage.cache_read).bind(usage.cache_write).bind(usage.output);
+        sql.bind(cost.nanos()).bind(*assumed)
+    }
+}
+
+/// Something that a budget can apply to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Account {
+    /// A task with its children.
+    Task(TaskId),
+    Agent(String, Day),
+    Fleet(Day),
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(id) => id.fmt(f),
+            Self::Agent(name, day) => write!(f, "day/{}/{name}", day.0),
+            Self::Fleet(day) => write!(f, "day/{}", day.0),
+        }
+    }
+}
+
+/// All that an account has spent.
+pub struct Spend(pub Account, pub Money);
+
+impl Record for Spend {
+    const INSERT: &'static str = "INSERT INTO spend (account, cost) VALUES ";
+    const ROW: &'static str = "(?,?)";
+    const ON_CONFLICT: &'static str = " ON CONFLICT (account) DO UPDATE SET cost = excluded.cost";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(&*self.0.to_string()).bind(self.1.nanos())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub key: String,
+    pub task: TaskId,
+    /// Of the request that made the task.
+    pub fingerprint: String,
+}
+
+impl Record for Claim {
+    const INSERT: &'static str = "INSERT INTO claims (key, task, fingerprint) VALUES ";
+    const ROW: &'static str = "(?,?,?)";
+    const ON_CONFLICT: &'static str =
+        " ON CONFLICT (key) DO UPDATE SET task = excluded.task, fingerprint = excluded.fingerprint";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(&*self.key).bind(self.task).bind(&*self.fingerprint)
+    }
+}
+
+/// Something on the roster, which is kept by name.
+pub trait Member: Serialize + DeserializeOwned + Clone + Send + Sync {
+    const KIND: &'static str;
+
+    fn name(&self) -> &str;
+}
+
+impl Member for Agent {
+    const KIND: &'static str = "agent";
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Member for Repo {
+    const KIND: &'static str = "repo";
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Member for Worker {
+    const KIND: &'static str = "worker";
+
+    fn name(&self) -> &str {
+        &self.info.name
+    }
+}
+
+pub struct Enrolled<'a, M>(pub &'a M);
+
+impl<M: Member> Record for Enrolled<'_, M> {
+    const INSERT: &'static str = "INSERT INTO roster (kind, name, data) VALUES ";
+    const ROW: &'static str = "(?,?,?)";
+    const ON_CONFLICT: &'static str = " ON CONFLICT (kind, name) DO UPDATE SET data = excluded.data";
+
+    fn bind(&self, sql: Sql) -> Sql {
+        sql.bind(M::KIND).bind(self.0.name()).bind(json(self.0))
+    }
+}
