@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    /// The request may have been served, so it counts as spent. False for an HTTP refusal or a failed connect.
+    pub billed: bool,
+    /// One line that names the provider, the cause and the remedy. It never holds the key.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// Another attempt may succeed.
+    Passing { retry_after: Option<Duration> },
+    /// The prompt does not fit the model.
+    ContextFull,
+    /// Another attempt would fail in the same way.
+    Fatal,
+}
+
+impl Error {
+    pub(crate) fn fatal(message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Fatal, billed: false, message: message.into() }
+    }
+
+    pub(crate) fn passing(message: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Passing { retry_after: None }, billed: false, message: message.into() }
+    }
+
+    pub(crate) fn billed(self) -> Self {
+        Self { billed: true, ..self }
+    }
+
+    pub(crate) fn silent(patience: Duration) -> Self {
+        Self::passing(format!(
+            "the server was silent for {patience:?}. If the model is that slow, raise the provider's idle_timeout"
+        ))
+        .billed()
+    }
+}
+
+/// The innermost cause: reqwest's own text says only that a request failed.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,437 @@
+//! OpenAI Chat Completions, as OpenAI and the servers that imitate it speak it.
+
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use muster_protocol::{Block, Message, Reply, ToolCall, Usage};
+use reqwest::RequestBuilder;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Map, Value, value::RawValue};
+
+use super::{Decoder, Fault, Flow, Protocol, Target, replay};
+use crate::Prompt;
+
+pub struct ChatCompletions {
+    origin: String,
+    model: String,
+    /// OpenAI's reasoning models refuse `max_tokens`, while other servers ignore or refuse its successor.
+    max_completion_tokens: AtomicBool,
+    /// Some of OpenAI's models take tools in this protocol only with their reasoning turned off.
+    no_reasoning: AtomicBool,
+}
+
+impl ChatCompletions {
+    pub fn new(target: Target) -> Self {
+        let is_openai = [".openai.com", ".openai.azure.com"].iter().any(|domain| target.host.ends_with(domain));
+        Self {
+            origin: target.origin("openai"),
+            model: target.model,
+            max_completion_tokens: is_openai.into(),
+            no_reasoning: false.into(),
+        }
+    }
+
+    fn turns<'a>(&self, prompt: &Prompt<'a>) -> serde_json::Result<Vec<Turn<'a>>> {
+        let mut turns = Vec::with_capacity(prompt.messages.len() + 1);
+        if !replay::is_blank(prompt.system) {
+            turns.push(Turn::System { content: prompt.system });
+        }
+        for message in prompt.messages {
+            match (message, turns.last_mut()) {
+                // Many chat templates insist that the roles alternate.
+                (Message::User(text), Some(Turn::User { content })) => {
+                    content.to_mut().extend(["\n\n", replay::text(text)]);
+                }
+                (Message::User(text), _) => turns.push(Turn::User { content: replay::text(text).into() }),
+                (Message::Assistant(reply), _) => turns.push(self.assistant(reply)?),
+                (Message::Tool(result), _) => {
+                    turns.push(Turn::Tool { tool_call_id: &result.call, content: replay::text(&result.output) });
+                }
+            }
+        }
+        Ok(turns)
+    }
+
+    fn assistant<'a>(&self, reply: &'a Reply) -> serde_json::Result<Turn<'a>> {
+        let (mut content, mut tool_calls, mut extras) = (Cow::from(""), Vec::new(), Extras::new());
+        for block in &reply.blocks {
+            match block {
+                Block::Text(text) => content += text.as_str(),
+                Block::Call(call) => {
+                    let (name, arguments) = (replay::tool_name(&call.name), replay::arguments(&call.arguments)?.get());
+                    tool_calls.push(Call {
+                        id: &call.id,
+                        function: Function { name, arguments },
+                        extras: Extras::new(),
+                    });
+                }
+                // Its fields belong to the call before it, or else to the message.
+                Block::Opaque { protocol, json } if *protocol == self.origin => {
+                    *tool_calls.last_mut().map_or(&mut extras, |call| &mut call.extras) = serde_json::from_str(json)?;
+                }
+                Block::Opaque { .. } => {}
+            }
+        }
+        let stand_in = tool_calls.is_empty().then_some(replay::NO_TEXT.into());
+        let content = Some(content).filter(|text| !replay::is_blank(text)).or(stand_in);
+        Ok(Turn::Assistant { content, tool_calls, extras })
+    }
+}
+
+impl Protocol for ChatCompletions {
+    fn path(&self) -> &'static str {
+        "chat/completions"
+    }
+
+    fn headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        match key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        }
+    }
+
+    fn body(&self, prompt: &Prompt<'_>) -> serde_json::Result<Vec<u8>> {
+        let tools = prompt.tools.iter().map(|tool| {
+            let parameters = serde_json::from_str(tool.parameters)?;
+            Ok(Tool { function: Declaration { name: tool.name, description: tool.description, parameters } })
+        });
+        let limit =
+            if self.max_completion_tokens.load(Relaxed) { Limit::MaxCompletionTokens } else { Limit::MaxTokens };
+        serde_json::to_vec(&Request {
+            model: &self.model,
+            stream: true,
+            stream_options: StreamOptions { include_usage: true },
+            tools: tools.collect::<serde_json::Result<_>>()?,
+            messages: self.turns(prompt)?,
+            limit: limit(prompt.max_tokens),
+            reasoning_effort: self.no_reasoning.load(Relaxed).then_some("none"),
+        })
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder + '_> {
+        Box::new(Draft { origin: &self.origin, ..Draft::default() })
+    }
+
+    fn adapt(&self, refusal: &str) -> bool {
+        let advice = [
+            ("Use 'max_completion_tokens' instead", &self.max_completion_tokens),
+            ("set reasoning_effort to 'none'", &self.no_reasoning),
+        ];
+        let setting = advice.into_iter().find(|(words, _)| refusal.contains(words));
+        setting.map(|(_, setting)| setting.store(true, Relaxed)).is_some()
+    }
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    stream: bool,
+    stream_options: StreamOptions,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Turn<'a>>,
+    #[serde(flatten)]
+    limit: Limit,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct StreamOptions {
+    include_usage: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Limit {
+    MaxTokens(u64),
+    MaxCompletionTokens(u64),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    function: Declaration<'a>,
+}
+
+#[derive(Serialize)]
+struct Declaration<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a RawValue,
+}
+
+/// Fields that a server sent and wants back.
+type Extras<'a> = std::collections::BTreeMap<&'a str, &'a RawValue>;
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Turn<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: Cow<'a, str>,
+    },
+    Assistant {
+        content: Option<Cow<'a, str>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Call<'a>>,
+        #[serde(flatten)]
+        extras: Extras<'a>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: &'a str,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: &'a str,
+    function: Function<'a>,
+    #[serde(flatten)]
+    extras: Extras<'a>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: Cow<'a, str>,
+    arguments: &'a str,
+}
+
+/// A chunk, or a whole completion. Servers put `null` wherever they have nothing to say.
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<Counts>,
+    error: Option<IgnoredAny>,
+    /// Only in an error with no wrapping, as vLLM's can be.
+    message: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Delta>,
+    message: Option<Delta>,
+    finish_reason: Option<String>,
+    error: Option<Box<RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+struct Delta {
+    content: Option<Content>,
+    refusal: Option<String>,
+    tool_calls: Option<Vec<CallDelta>>,
+    reasoning: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning_details: Option<Vec<Map<String, Value>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    /// From Mistral's reasoning models.
+    Parts(Vec<Value>),
+}
+
+#[derive(Deserialize)]
+struct CallDelta {
+    index: Option<i64>,
+    id: Option<String>,
+    function: Option<FunctionDelta>,
+    /// Holds Gemini's thought signature.
+    extra_content: Option<Box<RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+struct FunctionDelta {
+    name: Option<String>,
+    /// A piece of JSON in a string, or from some servers the object itself.
+    arguments: Option<Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    prompt_tokens_details: Option<CacheCounts>,
+}
+
+#[derive(Default, Deserialize)]
+struct CacheCounts {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+}
+
+impl Counts {
+    fn usage(self) -> Option<Usage> {
+        let prompt = self.prompt_tokens.filter(|tokens| *tokens > 0)?;
+        let cache = self.prompt_tokens_details.unwrap_or_default();
+        let cache_read = cache.cached_tokens.unwrap_or(0).min(prompt);
+        let cache_write = cache.cache_write_tokens.unwrap_or(0).min(prompt - cache_read);
+        // Gemini and xAI count reasoning in the total only.
+        let output = self.completion_tokens.max(self.total_tokens.map(|total| total.saturating_sub(prompt)))?;
+        Some(Usage { input: prompt - cache_read - cache_write, cache_read, cache_write, output })
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Reasoning {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    reasoning: String,
+    /// DeepSeek wants it back even if it is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reasoning_details: Vec<Map<String, Value>>,
+}
+
+impl Reasoning {
+    /// OpenRouter streams a block's text in fragments, and its signature holds only for the whole.
+    fn add_detail(&mut self, fragment: Map<String, Value>) {
+        let is_text = fragment.get("type").is_some_and(|kind| kind == "reasoning.text" || kind == "reasoning.summary");
+        let continued = self.reasoning_details.last_mut().filter(|block| {
+            let is_signed = block.get("signature").and_then(Value::as_str).is_some_and(|signed| !signed.is_empty());
+            is_text && !is_signed && ["type", "index"].iter().all(|field| block.get(*field) == fragment.get(*field))
+        });
+        let Some(block) = continued else { return self.reasoning_details.push(fragment) };
+        for (field, value) in fragment {
+            match (block.get_mut(&field), value) {
+                (Some(Value::String(text)), Value::String(more)) if field == "text" || field == "summary" => {
+                    text.push_str(&more);
+                }
+                (_, Value::Null) => {}
+                (_, value) => drop(block.insert(field, value)),
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Draft<'a> {
+    origin: &'a str,
+    text: String,
+    reasoning: Reasoning,
+    /// Each with its `extra_content`.
+    calls: Vec<(ToolCall, Option<Box<RawValue>>)>,
+    /// Where in `calls` the latest call with each index is.
+    positions: HashMap<Option<i64>, usize>,
+    usage: Option<Usage>,
+    finish_reason: Option<String>,
+}
+
+impl Draft<'_> {
+    fn add(&mut self, delta: Delta) -> Result<(), Fault> {
+        match delta.content {
+            Some(Content::Text(text)) => self.text.push_str(&text),
+            Some(Content::Parts(parts)) => self.text.extend(parts.iter().filter_map(|part| part["text"].as_str())),
+            None => {}
+        }
+        self.text.extend(delta.refusal);
+        self.reasoning.reasoning.extend(delta.reasoning);
+        if let Some(more) = delta.reasoning_content {
+            self.reasoning.reasoning_content.get_or_insert_default().push_str(&more);
+        }
+        delta.reasoning_details.into_iter().flatten().for_each(|fragment| self.reasoning.add_detail(fragment));
+        delta.tool_calls.into_iter().flatten().try_for_each(|call| self.add_call(call))
+    }
+
+    fn add_call(&mut self, delta: CallDelta) -> Result<(), Fault> {
+        let function = delta.function.unwrap_or_default();
+        let arguments = match function.arguments.as_deref().map(RawValue::get) {
+            Some(string) if string.starts_with('"') => serde_json::from_str(string)?,
+            json => json.unwrap_or_default().to_owned(),
+        };
+        let piece = ToolCall { id: delta.id.unwrap_or_default(), name: function.name.unwrap_or_default(), arguments };
+        let last = self.calls.len().checked_sub(1).filter(|_| delta.index.is_none());
+        match last.or_else(|| self.positions.get(&delta.index).copied()).map(|position| &mut self.calls[position]) {
+            Some((call, extra_content)) if !starts_another(call, &piece) => {
+                if call.id.is_empty() {
+                    call.id = piece.id;
+                }
+                if call.name.is_empty() {
+                    call.name = piece.name;
+                }
+                call.arguments.push_str(&piece.arguments);
+                *extra_content = delta.extra_content.or(extra_content.take());
+            }
+            _ => {
+                self.positions.insert(delta.index, self.calls.len());
+                self.calls.push((piece, delta.extra_content));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Some servers give all their calls one index or id, or none; others repeat the id and name in every piece.
+fn starts_another(call: &ToolCall, piece: &ToolCall) -> bool {
+    if call.name.is_empty() || piece.name.is_empty() {
+        return false;
+    }
+    let same_id = !piece.id.is_empty() && piece.id == call.id;
+    let other_id = !piece.id.is_empty() && !call.id.is_empty() && !same_id;
+    let opens = piece.arguments.starts_with('{') || (piece.arguments.is_empty() && !same_id);
+    let is_complete = |json: &str| json.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(json).is_ok();
+    other_id || piece.name != call.name || (opens && is_complete(&call.arguments))
+}
+
+impl Decoder for Draft<'_> {
+    fn event(&mut self, data: &str) -> Result<Flow, Fault> {
+        if data == "[DONE]" {
+            return Ok(Flow::Done);
+        }
+        // Gemini wraps an error in a list.
+        let chunk: Option<Chunk> = if data.starts_with('[') { None } else { Some(serde_json::from_str(data)?) };
+        let chunk = chunk.filter(|chunk| chunk.error.is_none() && (chunk.message.is_none() || chunk.choices.is_some()));
+        let chunk = chunk.ok_or_else(|| Fault::Reported(data.to_owned()))?;
+        self.usage = chunk.usage.and_then(Counts::usage).or(self.usage);
+        if let Some(choice) = chunk.choices.into_iter().flatten().next() {
+            if let Some(error) = choice.error {
+                return Err(Fault::Reported(error.get().to_owned()));
+            }
+            self.add(choice.delta.or(choice.message).unwrap_or_default())?;
+            self.finish_reason = choice.finish_reason.filter(|reason| !reason.is_empty()).or(self.finish_reason.take());
+        }
+        Ok(Flow::More)
+    }
+
+    fn finish(self: Box<Self>, flow: Flow) -> Result<Reply, Fault> {
+        // Servers leave out the reason or `[DONE]`, but not both.
+        let truncated = match self.finish_reason.as_deref() {
+            None if flow == Flow::More || (self.text.is_empty() && self.calls.is_empty()) => Err(Fault::Unfinished),
+            Some("error" | "abort" | "insufficient_system_resource") => Err(Fault::Unfinished),
+            Some(reason) if reason.starts_with("content_filter") => Err(Fault::Filtered),
+            Some(reason) if reason.contains("MALFORMED_FUNCTION_CALL") => Err(Fault::Malformed(reason.to_owned())),
+            reason => Ok(matches!(reason, Some("length" | "model_length"))),
+        }?;
+        let opaque = |json| Block::Opaque { protocol: self.origin.to_owned(), json };
+        let mut reasoning = self.reasoning;
+        if !reasoning.reasoning_details.is_empty() || reasoning.reasoning_content.is_some() {
+            // It only repeats them.
+            reasoning.reasoning.clear();
+        }
+        let mut blocks = Vec::new();
+        blocks.extend(Some(serde_json::to_string(&reasoning)?).filter(|json| json != "{}").map(opaque));
+        blocks.extend((!self.text.is_empty()).then_some(Block::Text(self.text)));
+        for (call, extra_content) in self.calls {
+            if !call.name.is_empty() || !call.arguments.is_empty() {
+                blocks.push(Block::Call(call));
+                blocks.extend(extra_content.map(|json| opaque(format!(r#"{{"extra_content":{json}}}"#))));
+            }
+        }
+        Ok(Reply { blocks, usage: self.usage, truncated })
+    }
+
+    fn whole(mut self: Box<Self>, body: &str) -> Result<Reply, Fault> {
+        self.event(body.trim())?;
+        self.finish(Flow::Done)
+    }
+}

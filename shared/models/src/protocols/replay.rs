@@ -1,0 +1,42 @@
+//! Models and tools produce things that the APIs refuse to take back. These make them acceptable.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, value::RawValue};
+
+pub const NO_TEXT: &str = "(empty)";
+
+pub fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
+pub fn text(text: &str) -> &str {
+    if is_blank(text) { NO_TEXT } else { text }
+}
+
+/// The arguments if they are a JSON object, else an empty one. The call's result says what was wrong.
+pub fn arguments(written: &str) -> serde_json::Result<&RawValue> {
+    // A raw value is not checked for half a surrogate pair, which servers refuse.
+    let may_have_surrogates = written.contains("\\ud") || written.contains("\\uD");
+    match serde_json::from_str::<&RawValue>(written) {
+        Ok(json) if json.get().starts_with('{') && (!may_have_surrogates || written.parse::<Value>().is_ok()) => {
+            Ok(json)
+        }
+        _ => serde_json::from_str("{}"),
+    }
+}
+
+/// A tool's name or a call's id, in the only characters allowed.
+pub fn identifier(written: &str) -> Cow<'_, str> {
+    let is_forbidden = |c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-';
+    match written {
+        "" => "_".into(),
+        _ if written.contains(is_forbidden) => written.replace(is_forbidden, "_").into(),
+        _ => written.into(),
+    }
+}
+
+/// A name that a model made up can be of any length.
+pub fn tool_name(written: &str) -> Cow<'_, str> {
+    identifier(&written[..written.floor_char_boundary(64)])
+}
