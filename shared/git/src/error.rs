@@ -1,0 +1,52 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git was not found; install git 2.38 or later and put it on PATH")]
+    GitMissing,
+    #[error("Muster needs git 2.38 or later, and found \"{0}\"; install a newer git")]
+    GitTooOld(String),
+    #[error("could not run git: {0}; check that it is executable and that the machine has memory to spare")]
+    Process(io::Error),
+    #[error("git {command} failed: {message}")]
+    Failed { command: &'static str, message: String },
+    #[error("git {command} made no progress for {seconds} seconds, and was stopped")]
+    Stalled { command: &'static str, seconds: u64 },
+    #[error("could not use {}: {cause}; check its permissions and that the disk has room", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("could not {action} {url}: {cause}\nCheck that git can do so from this account without a prompt.")]
+    Origin { action: &'static str, url: String, cause: Box<Error> },
+    #[error("{} does not exist; give the path of a git repository", .0.display())]
+    NoSuchPath(PathBuf),
+    #[error("{} is not a git repository; give the path of one, or run `git init` there and commit", .0.display())]
+    NotARepo(PathBuf),
+    #[error("{0} has no commit on its current branch; make one with `git commit`, or name another branch as `base`")]
+    NoCommit(String),
+    #[error("{url} has no branch named {branch:?}; create it, or name another as `base`")]
+    NoSuchBranch { url: String, branch: String },
+    #[error("{0:?} is not a valid branch name; `git help check-ref-format` has the rules")]
+    BadBranch(String),
+    #[error("{0:?} is not a git object id; give all 40 or 64 of its hexadecimal digits")]
+    BadId(String),
+    #[error("a scratch folder has no repo to land in; give the task a repo")]
+    NoOrigin,
+}
+
+impl Error {
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { path: path.to_owned(), cause }
+    }
+}
+
+/// Hides the user and password of every URL in the text. A token is often given as the user.
+pub(crate) fn redact(text: &str) -> String {
+    let hide = |word: &str| match word.split_once("://").and_then(|(start, rest)| Some((start, rest.rsplit_once('@')?)))
+    {
+        Some((start, (_, rest))) => format!("{start}://***@{rest}"),
+        None => word.to_owned(),
+    };
+    text.split_inclusive(char::is_whitespace).map(hide).collect()
+}

@@ -1,0 +1,210 @@
+//! Bare caches of origins.
+//!
+//! Workspaces borrow a mirror's objects, so none is ever dropped. Each fetched commit has a ref of its own, which is
+//! written last and so proves that all it reaches is here.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use muster_protocol::{Oid, RefTip};
+use sha2::{Digest, Sha256};
+use tokio::sync::{Mutex, MutexGuard};
+
+use crate::command::{Git, id, is_id, require_git};
+use crate::error::{Error, Result};
+use crate::folder::{self, blocking};
+use crate::origin::{self, Origin};
+
+/// Each fetch adds a pack, and every lookup slows with their number.
+const MOST_PACKS: usize = 40;
+
+#[derive(Clone)]
+pub struct Mirrors {
+    folder: PathBuf,
+    queues: Arc<Mutex<HashMap<String, Arc<Mutex<()>>>>>,
+}
+
+impl Mirrors {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, queues: Arc::default() }
+    }
+
+    /// The mirror of a path or a git URL. It is made if it is missing, and made again if it is damaged.
+    pub async fn open(&self, url: &str) -> Result<Mirror> {
+        require_git().await?;
+        let origin = Origin::parse(url).await?;
+        let key = key_of(&origin);
+        let folder = std::path::absolute(self.folder.join(&key)).map_err(Error::at(&self.folder))?;
+        let queue = self.queues.lock().await.entry(key.clone()).or_default().clone();
+        let mirror = Mirror { origin, key, folder, queue };
+        if !mirror.is_sound().await? {
+            drop(mirror.lock().await?);
+        }
+        Ok(mirror)
+    }
+}
+
+fn key_of(origin: &Origin) -> String {
+    let address = origin.shown();
+    let address = address.trim_end_matches('/');
+    let name = address.trim_end_matches(".git").trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(32).collect();
+    let hash: String = Sha256::digest(address).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    format!("{name}-{hash}")
+}
+
+#[derive(Clone)]
+pub struct Mirror {
+    pub(crate) origin: Origin,
+    pub(crate) folder: PathBuf,
+    key: String,
+    queue: Arc<Mutex<()>>,
+}
+
+impl Mirror {
+    /// A stable folder name for this repo.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Fetches a branch, a full commit id or the origin's `HEAD`, with its submodules. Where there is no branch, the
+    /// commit's id stands for it. The commit's `.gitmodules` is trusted, so it must be the user's and not an agent's.
+    pub async fn base(&self, named: Option<&str>) -> Result<RefTip> {
+        let base = match named {
+            None => self.origin.head().await?,
+            Some(name) if is_id(name) => RefTip { branch: name.to_owned(), commit: Oid(name.to_ascii_lowercase()) },
+            Some(name) => match self.origin.tip(name).await? {
+                Some(commit) => RefTip { branch: name.to_owned(), commit },
+                None => return Err(Error::NoSuchBranch { url: self.origin.shown(), branch: name.to_owned() }),
+            },
+        };
+        self.ensure(&base.commit).await?;
+        self.fetch_submodules(&base.commit).await?;
+        Ok(base)
+    }
+
+    /// Where the branch is in the origin now, fetched.
+    pub async fn tip(&self, branch: &str) -> Result<Option<Oid>> {
+        let tip = self.origin.tip(branch).await?;
+        if let Some(commit) = &tip {
+            self.ensure(commit).await?;
+        }
+        Ok(tip)
+    }
+
+    /// Fetches the commit if it is not here, without its submodules.
+    pub async fn ensure(&self, commit: &Oid) -> Result<()> {
+        self.ensure_from(&self.origin, commit, Git::as_user()).await
+    }
+
+    /// Whether any worktree of an origin on this machine is on the branch.
+    pub async fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        self.origin.is_checked_out(branch).await
+    }
+
+    pub(crate) fn git(&self) -> Git {
+        Git::sealed().on(&self.folder).config("core.fsync=all")
+    }
+
+    pub(crate) async fn ensure_from(&self, source: &Origin, commit: &Oid, git: Git) -> Result<()> {
+        if self.has(commit).await? {
+            return Ok(());
+        }
+        let _lock = self.lock().await?;
+        if self.has(commit).await? {
+            return Ok(());
+        }
+        let depth = if self.needs_shallow_start(source).await { "--depth=1" } else { "--update-shallow" };
+        let fetch = |refspec| origin::fetch(git.clone().on(&self.folder), &[depth]).arg(source.address()).arg(refspec);
+        let by_id = fetch(format!("+{commit}:refs/kept/{commit}")).output().await.map_err(source.failed_to("fetch"))?;
+        if !self.has(commit).await? {
+            // Some servers hand out only what a branch points at.
+            let branches = fetch(format!("+refs/heads/*:refs/kept/near-{commit}/*")).run().await;
+            if branches.is_err() || !self.has(commit).await? {
+                return Err(source.failed_to("fetch")(by_id.failure()));
+            }
+        }
+        self.compact().await
+    }
+
+    async fn has(&self, commit: &Oid) -> Result<bool> {
+        let commit = format!("{}^{{commit}}", id(commit)?);
+        let walk = self.git().call("rev-list", &["--quiet", "--objects", &commit, "--not", "--all", "--"]);
+        Ok(walk.output().await?.succeeded())
+    }
+
+    /// A partial clone lacks the files of its history, and can serve only what it has checked out since.
+    async fn needs_shallow_start(&self, source: &Origin) -> bool {
+        let Origin::Path(path) = source else { return false };
+        let promisors = Git::as_user().inside(path).call("config", &["--get-regexp", r"^remote\..*\.promisor$"]);
+        !self.folder.join("shallow").exists() && promisors.run().await.is_ok()
+    }
+
+    async fn compact(&self) -> Result<()> {
+        if files(&self.folder.join("objects/pack")).filter(|file| has_extension(file, "pack")).count() > MOST_PACKS {
+            // A geometric repack goes by packs and not by what is reachable, so it keeps every object.
+            self.git().call("repack", &["-d", "-q", "-n", "--geometric=2"]).run().await?;
+            self.git().call("pack-refs", &["--all"]).run().await?;
+        }
+        Ok(())
+    }
+
+    async fn is_sound(&self) -> Result<bool> {
+        Ok(!self.git().call("rev-list", &["--quiet", "--no-walk", "--all"]).output().await?.died())
+    }
+
+    /// Takes the right to write, then repairs what an earlier writer's death left.
+    async fn lock(&self) -> Result<(File, MutexGuard<'_, ()>)> {
+        // Waiting here first keeps all but one of this process's writers off the blocking threads.
+        let turn = self.queue.lock().await;
+        let folder = self.folder.clone();
+        let lock = blocking(move || {
+            folder.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let lock = File::create(folder.with_extension("lock"))?;
+            lock.lock()?;
+            remove_leftovers(&folder);
+            Ok(lock)
+        });
+        let lock = lock.await.map_err(Error::at(&self.folder))?;
+        if !self.is_sound().await? {
+            self.make().await?;
+        }
+        Ok((lock, turn))
+    }
+
+    async fn make(&self) -> Result<()> {
+        let format = format!("--object-format={}", self.origin.object_format().await?);
+        let draft = self.folder.with_extension("new");
+        folder::clear(&draft).await?;
+        Git::sealed().call("init", &["--bare", "--template=", &format]).arg(&draft).run().await?;
+        folder::sync(&draft.join("config")).await?;
+        folder::clear(&self.folder).await?;
+        tokio::fs::rename(&draft, &self.folder).await.map_err(Error::at(&self.folder))
+    }
+}
+
+fn files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn has_extension(file: &Path, extension: &str) -> bool {
+    file.extension().is_some_and(|found| found == extension)
+}
+
+/// Removes the locks and half-written files that git leaves when it is killed.
+fn remove_leftovers(folder: &Path) {
+    for file in files(folder) {
+        let name = file.file_name().unwrap_or_default().as_bytes();
+        if file.is_dir() {
+            remove_leftovers(&file);
+        } else if has_extension(&file, "lock")
+            || name == b"packed-refs.new"
+            || folder.ends_with("objects/pack") && !name.starts_with(b"pack-")
+        {
+            folder::discard(&file);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! One run's folder: `tree/` and `tmp/` are the agent's, and `git/` is Muster's.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use muster_protocol::Oid;
+use tokio::sync::{Mutex, OnceCell};
+
+use crate::checkout::Checkout;
+use crate::command::{EMAIL, Git, NAME, id, records, require_git, text};
+use crate::contents::{self, Entry};
+use crate::error::{Error, Result};
+use crate::folder;
+use crate::guess::{self, Guess};
+use crate::mirror::Mirror;
+
+/// These outrank every `.gitattributes`, which therefore cannot hide text from a diff or a conflict from a merge.
+const ATTRIBUTES: &str = "* !diff !merge !filter !conflict-marker-size\n";
+
+/// What running the tests leaves behind, which many users ignore in their own configuration and not in the repo.
+const EXCLUDES: &str = "__pycache__/\n.DS_Store\nnode_modules/\n\
+    /target/debug/\n/target/tmp/\n/target/CACHEDIR.TAG\n/target/.rustc_info.json\n";
+
+pub struct Workspace {
+    folder: PathBuf,
+    tree: PathBuf,
+    temp: PathBuf,
+    pub(crate) git_dir: PathBuf,
+    pub(crate) mirror: Option<Mirror>,
+    /// The option that gives `git init` the mirror's hash. Set once `git_dir` exists.
+    object_format: OnceCell<String>,
+    /// Held by whatever uses the index.
+    pub(crate) checkout: Mutex<Checkout>,
+}
+
+impl Workspace {
+    /// An empty tree, in place of anything that is in the folder. With no mirror it is a scratch folder.
+    pub async fn create(folder: PathBuf, mirror: Option<Mirror>) -> Result<Self> {
+        let folder = std::path::absolute(&folder).map_err(Error::at(&folder))?;
+        folder::clear(&folder).await?;
+        let workspace = Self {
+            tree: folder.join("tree"),
+            temp: folder.join("tmp"),
+            git_dir: folder.join("git"),
+            folder,
+            mirror,
+            object_format: OnceCell::new(),
+            checkout: Mutex::default(),
+        };
+        let parts = [workspace.tree.clone(), workspace.temp.clone(), workspace.git_dir.join("objects")];
+        let made = folder::blocking(move || parts.iter().try_for_each(std::fs::create_dir_all)).await;
+        made.map_err(Error::at(&workspace.folder))?;
+        Ok(workspace)
+    }
+
+    pub fn tree(&self) -> &Path {
+        &self.tree
+    }
+
+    pub fn temp(&self) -> &Path {
+        &self.temp
+    }
+
+    /// The folders outside the tree that the agent's own git must read.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        let git_dirs = [&self.git_dir].into_iter().chain(self.mirror.iter().map(|mirror| &mirror.folder));
+        git_dirs.map(|git_dir| git_dir.join("objects")).collect()
+    }
+
+    /// Keeps every file that is now untracked out of all later snapshots.
+    pub async fn ignore_untracked(&self) -> Result<()> {
+        let _checkout = self.checkout.lock().await;
+        let options = ["-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
+        let untracked = self.git_on_tree().await?.call("ls-files", &options).run().await?;
+        let mut excludes = self.excludes().await?;
+        excludes.extend(records(&untracked).flat_map(exact_pattern));
+        folder::write(&self.git_dir.join("info/exclude"), excludes).await
+    }
+
+    /// Makes `tree/.git` afresh, with this commit as its `HEAD`. Muster never reads it.
+    pub async fn show_as_head(&self, commit: &Oid) -> Result<()> {
+        let mut checkout = self.checkout.lock().await;
+        // It is built out of the agent's reach, and only then moved in.
+        let draft_tree = self.folder.join("draft");
+        let draft = draft_tree.join(".git");
+        folder::clear(&draft_tree).await?;
+        let options = ["--template=", "--initial-branch=work", self.object_format().await?];
+        Git::sealed().call("init", &options).arg(&draft_tree).run().await?;
+        let mut config = tokio::fs::read(draft.join("config")).await.map_err(Error::at(&draft))?;
+        config.extend(format!("[user]\n\tname = {NAME}\n\temail = {EMAIL}\n[gc]\n\tauto = 0\n").bytes());
+        folder::write(&draft.join("config"), config).await?;
+        folder::write(&draft.join("refs/heads/work"), format!("{}\n", id(commit)?)).await?;
+        folder::write(&draft.join("info/exclude"), self.excludes().await?).await?;
+        borrow_objects(&draft, &self.git_dir).await?;
+        if let Ok(shallow) = tokio::fs::read(self.git_dir.join("shallow")).await {
+            folder::write(&draft.join("shallow"), shallow).await?;
+        }
+        // Starting from Muster's index spares the agent's git from hashing every file.
+        let mut output = std::ffi::OsString::from("--index-output=");
+        output.push(draft.join("index"));
+        self.git_on_tree().await?.call("read-tree", &["--reset"]).arg(output).arg(id(commit)?).run().await?;
+
+        let place = self.tree.join(".git");
+        folder::clear(&place).await?;
+        tokio::fs::rename(&draft, &place).await.map_err(Error::at(&place))?;
+        checkout.head = Some(commit.clone());
+        Ok(())
+    }
+
+    /// The paths of the commit's own submodules.
+    pub async fn submodules(&self, commit: &Oid) -> Result<Vec<String>> {
+        let entries = contents::entries(&self.git().await?, commit).await?;
+        Ok(entries.into_iter().filter(Entry::is_submodule).map(|entry| text(&entry.path)).collect())
+    }
+
+    /// Up to `limit` bytes of a file in the commit, with no BOM or CRLF. Follows symlinks that stay inside the tree.
+    pub async fn read(&self, commit: &Oid, path: &str, limit: usize) -> Result<Option<String>> {
+        contents::read(&self.git().await?, commit, path, limit).await
+    }
+
+    pub async fn guess(&self, commit: &Oid) -> Result<Guess> {
+        guess::guess(&self.git().await?, commit).await
+    }
+
+    /// Git on the objects alone.
+    pub(crate) async fn git(&self) -> Result<Git> {
+        self.object_format().await?;
+        Ok(Git::sealed().on(&self.git_dir).config("core.fsync=none"))
+    }
+
+    pub(crate) async fn git_on_tree(&self) -> Result<Git> {
+        Ok(self.git().await?.inside(&self.tree).env("GIT_WORK_TREE", &self.tree))
+    }
+
+    pub(crate) async fn object_format(&self) -> Result<&str> {
+        self.object_format.get_or_try_init(|| self.init()).await.map(String::as_str)
+    }
+
+    async fn init(&self) -> Result<String> {
+        require_git().await?;
+        let format = match &self.mirror {
+            Some(mirror) => mirror.git().call("rev-parse", &["--show-object-format"]).line().await?,
+            None => "sha1".to_owned(),
+        };
+        let format = format!("--object-format={format}");
+        Git::sealed().call("init", &["--bare", "--template=", &format]).arg(&self.git_dir).run().await?;
+        folder::write(&self.git_dir.join("info/attributes"), ATTRIBUTES).await?;
+        folder::write(&self.git_dir.join("info/exclude"), EXCLUDES).await?;
+        if let Some(mirror) = &self.mirror {
+            borrow_objects(&self.git_dir, &mirror.folder).await?;
+            // A link, because a later fetch can change where the mirror's history ends.
+            let shallow = self.git_dir.join("shallow");
+            folder::clear(&shallow).await?;
+            tokio::fs::symlink(mirror.folder.join("shallow"), &shallow).await.map_err(Error::at(&shallow))?;
+        }
+        Ok(format)
+    }
+
+    async fn excludes(&self) -> Result<Vec<u8>> {
+        let file = self.git_dir.join("info/exclude");
+        tokio::fs::read(&file).await.map_err(Error::at(&file))
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        static DROPPED: AtomicU64 = AtomicU64::new(0);
+        // Moved aside first, so that a new workspace can take the name at once.
+        let number = DROPPED.fetch_add(1, Ordering::Relaxed);
+        let aside = self.folder.with_added_extension(format!("{}-{number}.removed", std::process::id()));
+        let doomed = if std::fs::rename(&self.folder, &aside).is_ok() { aside } else { self.folder.clone() };
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(move || folder::discard(&doomed))),
+            Err(_) => folder::discard(&doomed),
+        }
+    }
+}
+
+async fn borrow_objects(git_dir: &Path, lender: &Path) -> Result<()> {
+    let line = [lender.join("objects").as_os_str().as_bytes(), b"\n"].concat();
+    folder::write(&git_dir.join("objects/info/alternates"), line).await
+}
+
+/// The line of an ignore file that matches this path.
+fn exact_pattern(path: &[u8]) -> Vec<u8> {
+    let mut line = vec![b'/'];
+    for &byte in path {
+        match byte {
+            b'\n' | b'\r' => line.push(b'?'),
+            b'\\' | b'*' | b'?' | b'[' | b' ' => line.extend([b'\\', byte]),
+            _ => line.push(byte),
+        }
+    }
+    line.push(b'\n');
+    line
+}
