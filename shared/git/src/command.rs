@@ -54,6 +54,7 @@ impl Git {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_ATTR_NOSYSTEM", "1")
+            .env("GIT_DEFAULT_REF_FORMAT", "files")
             .config("core.safecrlf=false")
             .config("core.quotePath=false")
     }
@@ -287,4 +288,16 @@ pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_silent_command_is_stopped() {
+        let call = Git::sealed().env("GIT_DIR", "/dev/null").config("alias.hang=!sleep 100").call("hang", &[]);
+        let ended = Call { patience: Duration::from_millis(50), ..call }.run().await;
+        assert!(matches!(ended, Err(Error::Stalled { .. })), "{ended:?}");
+    }
 }

@@ -9,7 +9,7 @@ use crate::contents;
 use crate::error::Result;
 use crate::paths::{MAKEFILES, is_test};
 
-const MANIFEST_BYTES: usize = 1024 * 1024;
+const MANIFEST_BYTES: usize = 8 * 1024 * 1024;
 const REQUIREMENTS: [&str; 8] = [
     "requirements.txt",
     "requirements-dev.txt",
@@ -22,6 +22,7 @@ const REQUIREMENTS: [&str; 8] = [
 ];
 const MANIFESTS: [&str; 7] =
     ["Cargo.toml", "package.json", "go.mod", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"];
+const LOCKS: [&str; 2] = ["uv.lock", "poetry.lock"];
 /// The usual names of the extra or dependency group that a Python project's tests need, best first.
 const TEST_GROUPS: [&str; 4] = ["test", "tests", "testing", "dev"];
 /// How many of a Python project's tests are read to see which framework they use.
@@ -63,7 +64,7 @@ impl Files {
 pub(crate) async fn guess(git: &Git, commit: &Oid) -> Result<Guess> {
     let paths = contents::entries(git, commit).await?.iter().map(|entry| text(&entry.path)).collect();
     let mut files = Files { paths, texts: BTreeMap::new() };
-    let known = MANIFESTS.into_iter().chain(REQUIREMENTS).chain(MAKEFILES).filter(|path| files.has(path));
+    let known = MANIFESTS.into_iter().chain(REQUIREMENTS).chain(LOCKS).chain(MAKEFILES).filter(|path| files.has(path));
     let wanted: Vec<String> = known.chain(files.python_tests().take(SAMPLED_TESTS)).map(str::to_owned).collect();
     for path in wanted {
         let text = contents::read(git, commit, &path, MANIFEST_BYTES).await?;
@@ -170,10 +171,8 @@ fn python_setup(files: &Files, uses_pytest: bool) -> Option<String> {
     let extra = TEST_GROUPS.into_iter().find(|name| find(&["project", "optional-dependencies", name]).is_some());
     let group = TEST_GROUPS.into_iter().find(|name| find(&["dependency-groups", name]).is_some());
     let option = |flag: &str, name: Option<&str>| name.map(|name| format!(" --{flag} {name}")).unwrap_or_default();
-    let add_pytest = |install: &str| match uses_pytest && !files.text("pyproject.toml").contains("\"pytest") {
-        true => format!(" && {install} pytest"),
-        false => String::new(),
-    };
+    let is_locked = LOCKS.iter().any(|lock| files.text(lock).contains("name = \"pytest\""));
+    let add_pytest = |install| if uses_pytest && !is_locked { format!(" && {install} pytest") } else { String::new() };
     if files.has("uv.lock") {
         let (extra, group) = (option("extra", extra), option("group", group));
         return Some(format!("uv sync --frozen{extra}{group}{}", add_pytest("uv pip install")));

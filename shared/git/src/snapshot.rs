@@ -22,6 +22,8 @@ use crate::error::Result;
 use crate::folder::blocking;
 use crate::workspace::Workspace;
 
+const PLACEHOLDER: &[u8] = b".muster-placeholder";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Saved {
     /// The commit, and a pack of what it adds to its parent. Absent if nothing changed.
@@ -69,7 +71,7 @@ impl Workspace {
 
         if checkout.submodule_files.is_some() {
             let edited = self.git_on_submodules().await?.call("ls-files", &["-z", "--modified"]).run().await?;
-            skipped.extend(records(&edited).map(text));
+            skipped.extend(records(&edited).filter(|&path| !checkout.submodules.contains(path)).map(text));
         }
         skipped.sort();
         skipped.dedup();
@@ -93,7 +95,7 @@ impl Workspace {
             // placeholder gone.
             let digits = if self.object_format().await?.ends_with("sha256") { 64 } else { 40 };
             let placeholder = |folder: &Vec<u8>| {
-                let path = [folder, &b"/.muster-placeholder"[..]].concat();
+                let path = [folder, &b"/"[..], PLACEHOLDER].concat();
                 Entry { mode: "100644".to_owned(), oid: Oid("1".repeat(digits)), path }.index_record()
             };
             let unopened = survey.folders.iter().filter(|&folder| opened.insert(folder.clone()));
@@ -161,7 +163,7 @@ fn sort_out(tree: &Path, paths: BTreeSet<Vec<u8>>) -> Survey {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 survey.gone.push(path);
             }
-            _ if file_name(&path) == b".muster-placeholder" => survey.gone.push(path),
+            _ if file_name(&path) == PLACEHOLDER => survey.gone.push(path),
             _ => survey.skipped.push(text(&path)),
         }
     }
@@ -196,14 +198,10 @@ async fn add(git: &Git, paths: &[Vec<u8>]) -> Result<Vec<String>> {
         let call = git.call("update-index", &["--add", "--remove", "--replace", "-z", "--stdin"]);
         let output = call.input(batch.join(&0)).output().await?;
         passed_over |= output.stderr.contains("Ignoring path ");
-        // One bad file fails its whole batch. A fault of the disk is no file's own, and must not pass for one.
-        let blames_file = output.died()
-            && !["Unable to create", "unable to write", "unable to create", "No space left"]
-                .iter()
-                .any(|fault| output.stderr.contains(fault));
+        // One bad file fails its whole batch, so the batch is halved until that file is alone.
         match batch {
             _ if output.succeeded() => {}
-            _ if !blames_file => return Err(output.failure()),
+            _ if !blames_a_file(&output.stderr) => return Err(output.failure()),
             [path] => refused.push(text(path)),
             _ => batches.extend(batch.chunks(batch.len().div_ceil(2))),
         }
@@ -214,6 +212,12 @@ async fn add(git: &Git, paths: &[Vec<u8>]) -> Result<Vec<String>> {
         refused.extend(paths.iter().filter(|path| !indexed.contains(path.as_slice())).map(|path| text(path)));
     }
     Ok(refused)
+}
+
+/// A fault of the disk is no file's own, and must not pass for one.
+fn blames_a_file(stderr: &str) -> bool {
+    let signs = ["fatal: Unable to process path", "fatal: failed to encode", "fatal: BOM is"];
+    signs.iter().any(|sign| stderr.contains(sign)) && !stderr.contains("failed to insert into database")
 }
 
 /// A file that only earlier snapshots tracked leaves them once it is ignored, as the agent's own git would have it.

@@ -1,0 +1,11 @@
+//! Tests against the real git program.
+
+mod guesses;
+mod history;
+mod landing;
+mod mirrors;
+mod paths;
+mod snapshots;
+mod submodules;
+mod support;
+mod trust;
