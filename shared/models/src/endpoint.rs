@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::OnceLock, time::Duration};
 use muster_protocol::Provider;
 use reqwest::{
     Client, Response, Url,
-    header::{CONTENT_TYPE, HeaderValue},
+    header::{CONTENT_TYPE, HeaderValue, SERVER},
     redirect,
 };
 use secrecy::ExposeSecret;
@@ -18,12 +18,15 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Endpoint {
     pub name: String,
     pub provider: Provider,
-    client: OnceLock<Result<Client, Error>>,
+    pooled: OnceLock<Result<Client, Error>>,
+    /// Takes over for llama.cpp, which promises to keep a connection and closes it just after the stream. The next
+    /// call would be lost on it, and counted as spent.
+    unpooled: OnceLock<Result<Client, Error>>,
 }
 
 impl Endpoint {
     pub fn new(name: String, provider: Provider) -> Self {
-        Self { name, provider, client: OnceLock::new() }
+        Self { name, provider, pooled: OnceLock::new(), unpooled: OnceLock::new() }
     }
 
     pub fn base_url(&self) -> Result<Url, Error> {
@@ -36,17 +39,22 @@ impl Endpoint {
         let patience = self.provider.idle_timeout;
         let key = self.key()?;
         let body = protocol.body(prompt).map_err(|error| Error::fatal(format!("the request is not JSON: {error}")))?;
-        let client = self.client.get_or_init(|| client(url, patience)).as_ref().map_err(Error::clone)?;
-        let request = client.post(url.clone()).header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let http = self.unpooled.get().unwrap_or_else(|| self.pooled.get_or_init(|| client(url, patience, usize::MAX)));
+        let http = http.as_ref().map_err(Error::clone)?;
+        let request = http.post(url.clone()).header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let sent = timeout(patience, protocol.headers(request, key).body(body).send()).await;
-        sent.map_err(|_| Error::silent(patience))?.map_err(|error| {
+        let response = sent.map_err(|_| Error::silent(patience))?.map_err(|error| {
             let (origin, cause) = (url.origin().ascii_serialization(), root_cause(&error));
             if error.is_connect() {
                 Error::passing(format!("cannot connect to {origin}: {cause}. Check base_url and that the server is up"))
             } else {
                 Error::passing(format!("the connection to {origin} broke: {cause}. Try again")).billed()
             }
-        })
+        })?;
+        if response.headers().get(SERVER).is_some_and(|server| server == "llama.cpp") {
+            self.unpooled.get_or_init(|| client(url, patience, 0));
+        }
+        Ok(response)
     }
 
     /// Says whose error this is.
@@ -77,7 +85,7 @@ pub fn key_variable(provider: &Provider) -> &str {
     provider.api_key_env.as_deref().unwrap_or("the variable that api_key_env names")
 }
 
-/// Keeps the base's query, where Azure has its `api-version`.
+/// `Url::join` would drop the base's `/v1`.
 pub fn join(base: &Url, path: &str) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
@@ -92,12 +100,13 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn client(url: &Url, patience: Duration) -> Result<Client, Error> {
+fn client(url: &Url, patience: Duration, idle_connections: usize) -> Result<Client, Error> {
     // Fails only if another part of the process has installed it already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")))
+        .pool_max_idle_per_host(idle_connections)
         // A redirect would carry `x-api-key` to wherever it points.
         .redirect(redirect::Policy::none())
         // Shorter than the wait for headers, so that a failed connect is never taken for a served request.

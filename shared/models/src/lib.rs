@@ -6,6 +6,8 @@ mod prices;
 mod protocols;
 mod refusal;
 mod response;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{BTreeMap, HashMap},

@@ -7,6 +7,8 @@ mod openai;
 mod rules;
 mod script;
 mod server;
+#[cfg(test)]
+mod tests;
 
 use std::{
     io,

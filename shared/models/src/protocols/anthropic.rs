@@ -263,6 +263,7 @@ impl Decoder for Draft<'_> {
     fn finish(self: Box<Self>, flow: Flow) -> Result<Reply, Fault> {
         let truncated = match self.stop_reason.as_deref() {
             _ if flow == Flow::More => return Err(Fault::Unfinished),
+            Some(reason @ "schema_enforcement_failed") => return Err(Fault::Malformed(reason.to_owned())),
             Some("refusal") => return Err(Fault::Filtered),
             reason => matches!(reason, Some("max_tokens" | "model_context_window_exceeded")),
         };

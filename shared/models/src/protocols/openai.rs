@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -13,6 +13,9 @@ use serde_json::{Map, Value, value::RawValue};
 
 use super::{Decoder, Fault, Flow, Protocol, Target, replay};
 use crate::Prompt;
+
+/// In an opaque block, this field belongs to the next call. Any other belongs to the message.
+const CALL_EXTRA: &str = "extra_content";
 
 pub struct ChatCompletions {
     origin: String,
@@ -62,15 +65,11 @@ impl ChatCompletions {
                 Block::Text(text) => content += text.as_str(),
                 Block::Call(call) => {
                     let (name, arguments) = (replay::tool_name(&call.name), replay::arguments(&call.arguments)?.get());
-                    tool_calls.push(Call {
-                        id: &call.id,
-                        function: Function { name, arguments },
-                        extras: Extras::new(),
-                    });
+                    let extra_content = extras.remove(CALL_EXTRA);
+                    tool_calls.push(Call { id: &call.id, function: Function { name, arguments }, extra_content });
                 }
-                // Its fields belong to the call before it, or else to the message.
                 Block::Opaque { protocol, json } if *protocol == self.origin => {
-                    *tool_calls.last_mut().map_or(&mut extras, |call| &mut call.extras) = serde_json::from_str(json)?;
+                    extras.append(&mut serde_json::from_str(json)?);
                 }
                 Block::Opaque { .. } => {}
             }
@@ -118,7 +117,7 @@ impl Protocol for ChatCompletions {
     fn adapt(&self, refusal: &str) -> bool {
         let advice = [
             ("Use 'max_completion_tokens' instead", &self.max_completion_tokens),
-            ("set reasoning_effort to 'none'", &self.no_reasoning),
+            ("Function tools with reasoning_effort are not supported", &self.no_reasoning),
         ];
         let setting = advice.into_iter().find(|(words, _)| refusal.contains(words));
         setting.map(|(_, setting)| setting.store(true, Relaxed)).is_some()
@@ -165,7 +164,7 @@ struct Declaration<'a> {
 }
 
 /// Fields that a server sent and wants back.
-type Extras<'a> = std::collections::BTreeMap<&'a str, &'a RawValue>;
+type Extras<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -194,8 +193,8 @@ enum Turn<'a> {
 struct Call<'a> {
     id: &'a str,
     function: Function<'a>,
-    #[serde(flatten)]
-    extras: Extras<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a RawValue>,
 }
 
 #[derive(Serialize)]
@@ -272,13 +271,14 @@ struct CacheCounts {
 
 impl Counts {
     fn usage(self) -> Option<Usage> {
-        let prompt = self.prompt_tokens.filter(|tokens| *tokens > 0)?;
+        let prompt = self.prompt_tokens?;
         let cache = self.prompt_tokens_details.unwrap_or_default();
         let cache_read = cache.cached_tokens.unwrap_or(0).min(prompt);
         let cache_write = cache.cache_write_tokens.unwrap_or(0).min(prompt - cache_read);
         // Gemini and xAI count reasoning in the total only.
         let output = self.completion_tokens.max(self.total_tokens.map(|total| total.saturating_sub(prompt)))?;
         Some(Usage { input: prompt - cache_read - cache_write, cache_read, cache_write, output })
+            .filter(|usage| usage.total() > 0)
     }
 }
 
@@ -423,8 +423,8 @@ impl Decoder for Draft<'_> {
         blocks.extend((!self.text.is_empty()).then_some(Block::Text(self.text)));
         for (call, extra_content) in self.calls {
             if !call.name.is_empty() || !call.arguments.is_empty() {
+                blocks.extend(extra_content.map(|json| opaque(format!(r#"{{"{CALL_EXTRA}":{json}}}"#))));
                 blocks.push(Block::Call(call));
-                blocks.extend(extra_content.map(|json| opaque(format!(r#"{{"extra_content":{json}}}"#))));
             }
         }
         Ok(Reply { blocks, usage: self.usage, truncated })
