@@ -98,6 +98,7 @@ impl Visitor {
 
 fn client() -> reqwest::Result<reqwest::Client> {
     // reqwest wants a provider even for plain HTTP. This fails only if there is one already.
+    #[allow(deprecated, reason = "ring is the one provider in the tree")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([]).build()
 }

@@ -17,9 +17,7 @@ pub struct Local {
 
 impl Local {
     pub async fn request(&self, subject: &str, request: Bytes) -> Result<Bytes, String> {
-        let servers = self.servers.of(subject).unwrap_or_default();
-        let reply = ask(servers.last().ok_or(NO_RESPONDER)?, request);
-        drop(servers);
+        let reply = ask(&self.servers.newest(subject).ok_or(NO_RESPONDER)?, request);
         reply.await.map_err(|_| NO_RESPONDER.into())
     }
 
@@ -46,6 +44,10 @@ impl<F: ?Sized + Send + Sync + 'static> Handlers<Arc<F>> {
         Subscription::ended_by(move || {
             handlers.change(&subject, |list| list.retain(|other| !Arc::ptr_eq(other, &handler)));
         })
+    }
+
+    pub fn newest(&self, subject: &str) -> Option<Arc<F>> {
+        self.of(subject)?.last().cloned()
     }
 
     fn of(&self, subject: &str) -> Option<Arc<[Arc<F>]>> {

@@ -1,6 +1,10 @@
 //! The NATS transport. What does not fit in a NATS message goes through the responder's [`Door`].
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use async_nats::{
     Client, ConnectOptions, Event, HeaderMap, Message, RequestErrorKind, ServerAddr, Subject, Subscriber,
@@ -11,22 +15,25 @@ use futures::StreamExt;
 use percent_encoding::percent_decode_str;
 use tokio::{
     runtime::Handle,
-    sync::{Notify, mpsc},
+    sync::{Mutex, Notify, mpsc},
 };
 
 use crate::{
     Error,
     backoff::Backoff,
     door::{Door, Ticket, Visitor},
+    local::Handlers,
     transport::{Listener, NO_RESPONDER, REQUEST_TIMEOUT, Server, Subscription},
 };
 
 /// On an empty request: asks for a URL to post the real one to.
 const WANTS_URL: &str = "Muster-Wants-Url";
-/// On an empty reply: where to post the request, or to fetch the reply.
+/// On an empty reply: where to post the request, or to fetch the reply. Without it, an empty reply is a refusal.
 const URL: &str = "Muster-Url";
 const QUEUE_GROUP: &str = "muster";
 const WAITING_HINTS: usize = 8192;
+/// Longer than a supervisor waits before a restart.
+const HANDOVER: Duration = Duration::from_secs(3);
 const DISCONNECTED: &str = "the connection to NATS is down";
 
 pub struct Nats {
@@ -34,6 +41,8 @@ pub struct Nats {
     prefix: String,
     hints: mpsc::Sender<(String, Bytes)>,
     disconnected: Arc<Notify>,
+    servers: Arc<Handlers<Server>>,
+    intakes: Mutex<HashMap<&'static str, Weak<Subscription>>>,
     door: Door,
     visitor: Visitor,
 }
@@ -63,39 +72,44 @@ impl Nats {
             .map_err(|cause| Error::Connect { server, cause })?;
         let (hints, waiting) = mpsc::channel(WAITING_HINTS);
         tokio::spawn(send_hints(client.clone(), waiting));
-        Ok(Self { client, prefix, hints, disconnected, door: Door::default(), visitor: Visitor::default() })
+        Ok(Self {
+            client,
+            prefix,
+            hints,
+            disconnected,
+            servers: Arc::default(),
+            intakes: Mutex::default(),
+            door: Door::default(),
+            visitor: Visitor::default(),
+        })
     }
 
     pub async fn request(&self, subject: &str, request: Bytes) -> Result<Bytes, String> {
-        let subject = self.full(subject);
-        if request.len() > self.client.max_payload() {
-            let reply = self.exchange(subject, async_nats::Request::new().headers(header(WANTS_URL, "yes"))).await?;
-            let url = value(&reply, URL).ok_or("the service takes no large requests")?;
-            return self.visitor.redeem(url, request).await;
-        }
-        let reply = self.exchange(subject, async_nats::Request::new().payload(request)).await?;
+        let (message, too_large) = if request.len() > self.client.max_payload() {
+            (async_nats::Request::new().headers(header(WANTS_URL, "yes")), request)
+        } else {
+            (async_nats::Request::new().payload(request), Bytes::new())
+        };
+        let reply = self.exchange(self.full(subject), message).await?;
         match value(&reply, URL) {
-            Some(url) => self.visitor.redeem(url, Bytes::new()).await,
+            Some(url) => self.visitor.redeem(url, too_large).await,
+            None if reply.payload.is_empty() => Err(NO_RESPONDER.into()),
             None => Ok(reply.payload),
         }
     }
 
-    pub async fn serve(self: &Arc<Self>, subject: &str, server: Server) -> Result<Subscription, Error> {
-        let subscribed = self.client.queue_subscribe(self.full(subject), QUEUE_GROUP.into()).await;
-        let mut requests = self.confirm(subject, subscribed).await?;
-        let nats = self.clone();
-        Ok(Subscription::of_task(tokio::spawn(async move {
-            while let Some(request) = requests.next().await {
-                let wants_url = value(&request, WANTS_URL).is_some();
-                let Some(inbox) = request.reply else { continue };
-                if wants_url {
-                    nats.send_url(inbox, Ticket::Request(server.clone())).await;
-                } else {
-                    let (nats, runtime) = (nats.clone(), Handle::current());
-                    server(request.payload, Box::new(move |reply| drop(runtime.spawn(nats.reply(inbox, reply)))));
-                }
-            }
-        })))
+    /// Unsubscribing loses the requests that are on their way, and their senders would wait out the time-out. So
+    /// the subject's intake outlasts its last server for a while: it refuses requests, until another takes it over.
+    pub async fn serve(self: &Arc<Self>, subject: &'static str, server: Server) -> Result<Subscription, Error> {
+        let serving = self.servers.add(subject.into(), server);
+        let (intake, runtime) = (self.intake(subject).await?, Handle::current());
+        Ok(Subscription::ended_by(move || {
+            drop(serving);
+            runtime.spawn(async move {
+                tokio::time::sleep(HANDOVER).await;
+                drop(intake);
+            });
+        }))
     }
 
     pub fn publish(&self, subject: &str, hint: Bytes) {
@@ -115,6 +129,34 @@ impl Nats {
 
     fn full(&self, subject: &str) -> String {
         format!("{}{subject}", self.prefix)
+    }
+
+    /// This connection's one NATS subscription to a subject's requests.
+    async fn intake(self: &Arc<Self>, subject: &'static str) -> Result<Arc<Subscription>, Error> {
+        let mut intakes = self.intakes.lock().await;
+        if let Some(intake) = intakes.get(subject).and_then(Weak::upgrade) {
+            return Ok(intake);
+        }
+        let subscribed = self.client.queue_subscribe(self.full(subject), QUEUE_GROUP.into()).await;
+        let requests = self.confirm(subject, subscribed).await?;
+        let intake = Arc::new(Subscription::of_task(tokio::spawn(self.clone().take_in(subject, requests))));
+        intakes.insert(subject, Arc::downgrade(&intake));
+        Ok(intake)
+    }
+
+    async fn take_in(self: Arc<Self>, subject: &str, mut requests: Subscriber) {
+        while let Some(request) = requests.next().await {
+            let wants_url = value(&request, WANTS_URL).is_some();
+            let Some(inbox) = request.reply else { continue };
+            match self.servers.newest(subject) {
+                None => self.clone().reply(inbox, Bytes::new()).await,
+                Some(server) if wants_url => self.send_url(inbox, Ticket::Request(server)).await,
+                Some(server) => {
+                    let (nats, runtime) = (self.clone(), Handle::current());
+                    server(request.payload, Box::new(move |reply| drop(runtime.spawn(nats.reply(inbox, reply)))));
+                }
+            }
+        }
     }
 
     /// Gives up as soon as the connection does, since the reply is then lost.
@@ -180,7 +222,7 @@ fn credentials(address: &ServerAddr) -> ConnectOptions {
 
 fn log(event: &Event) {
     match event {
-        Event::Disconnected | Event::SlowConsumer(_) | Event::ServerError(_) => tracing::warn!("NATS: {event}"),
+        Event::SlowConsumer(_) | Event::ServerError(_) => tracing::warn!("NATS: {event}"),
         _ => tracing::debug!("NATS: {event}"),
     }
 }

@@ -1,0 +1,108 @@
+//! What only NATS has: a server that can die, credentials, and other clients.
+
+use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, path::Path, process::Command, time::Duration};
+
+use async_nats::{ConnectOptions, ServerAddr};
+use futures::{StreamExt, future::join_all};
+use muster_bus::{Bus, ManagedNats};
+use muster_protocol::messages::Fault;
+
+use crate::{Count, Ends, PING, counts, holder, in_time, repeater};
+
+fn pid(folder: &Path) -> String {
+    fs::read_to_string(folder.join("nats.pid")).unwrap()
+}
+
+fn signal(name: &str, pid: &str) -> bool {
+    let mut kill = Command::new("/bin/sh");
+    kill.env_clear().args(["-c", r#"kill -s "$1" "$2""#, "sh", name, pid]).output().unwrap().status.success()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_bus_outlives_its_server_being_killed() {
+    let Ends { near, far, server } = Ends::nats().await;
+    let (server, folder) = server.unwrap();
+    let ((_serving, mut held), (_listening, mut heard)) = (holder(&far).await, counts(&far, None).await);
+    for round in 0..3 {
+        let kill = async {
+            let unanswered = held.recv().await;
+            assert!(signal("KILL", &pid(folder.path())));
+            unanswered
+        };
+        let (lost, _) = in_time(async { tokio::join!(near.request(&PING), kill) }).await;
+        assert!(matches!(&lost, Err(Fault::Unavailable(why)) if why.contains("NATS is down")), "{lost:?}");
+
+        let answer = async { held.recv().await.unwrap().reply(Ok("back".into())) };
+        assert_eq!(in_time(async { tokio::join!(near.insist(&PING), answer) }).await.0.unwrap(), "back");
+        near.publish(None, &Count(round));
+        assert_eq!(in_time(heard.recv()).await, Some(round));
+    }
+    let last = pid(folder.path());
+    server.stop().await;
+    assert!(!signal("0", &last));
+}
+
+#[tokio::test]
+async fn the_password_is_needed_and_kept_private() {
+    let (server, folder) = Ends::nats().await.server.unwrap();
+    let address: ServerAddr = server.url().parse().unwrap();
+    let password = address.password().unwrap();
+    assert_eq!(folder.path().join("nats.conf").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    for url in [server.url().replace(password, "hunter2"), format!("nats://127.0.0.1:{}", address.port())] {
+        let error = Bus::nats(&url, "test").await.err().unwrap();
+        assert!(error.to_string().contains("authorization violation"), "{error}");
+        assert!(!format!("{error} {error:?}").contains("hunter2"));
+    }
+    Bus::nats(&server.url().replace("muster:", "%6Duster:"), "test").await.unwrap();
+}
+
+#[tokio::test]
+async fn all_traffic_stays_under_the_fleets_prefix() {
+    let Ends { near, far, server } = Ends::nats().await;
+    let (server, _folder) = server.unwrap();
+    let address: ServerAddr = server.url().parse().unwrap();
+    let options = ConnectOptions::with_user_and_password("muster".into(), address.password().unwrap().into());
+    let _serving = repeater(&far).await;
+    let other_fleet = Bus::nats(&server.url(), "other").await.unwrap();
+    assert!(matches!(other_fleet.request(&PING).await, Err(Fault::Unavailable(_))));
+
+    let observer = options.connect(address).await.unwrap();
+    let mut seen = observer.subscribe(">").await.unwrap();
+    observer.publish("ready", "".into()).await.unwrap();
+    assert_eq!(in_time(seen.next()).await.unwrap().subject.as_str(), "ready");
+    near.request(&PING).await.unwrap();
+    let mut subjects = in_time(seen.take(2).map(|message| message.subject.to_string()).collect::<Vec<_>>()).await;
+    subjects.sort();
+    assert!(subjects[0].starts_with("muster.test.inbox.") && subjects[1] == "muster.test.test.repeat", "{subjects:?}");
+}
+
+#[tokio::test]
+async fn a_port_in_use_is_waited_for_and_then_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let occupant = TcpListener::bind("127.0.0.1:0").unwrap();
+    let listen = occupant.local_addr().unwrap();
+    let error = ManagedNats::start(listen, folder.path()).await.err().unwrap().to_string();
+    assert!(error.contains(&listen.to_string()) && error.contains("nats_listen"), "{error}");
+
+    let leave = async {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        drop(occupant);
+    };
+    let server = tokio::join!(ManagedNats::start(listen, folder.path()), leave).0.unwrap();
+    Bus::nats(&server.url(), "test").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_replica_that_stops_serving_leaves_the_queue() {
+    let Ends { near, far, server: _server } = Ends::nats().await;
+    let _staying = repeater(&near).await;
+    drop(repeater(&far).await);
+    let all_answered = async || join_all((0..64).map(|_| near.request(&PING))).await.iter().all(Result::is_ok);
+    in_time(async {
+        while !all_answered().await {
+            tokio::time::sleep(Duration::from_millis(700)).await;
+        }
+    })
+    .await;
+}
