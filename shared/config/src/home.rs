@@ -1,6 +1,6 @@
 use std::{
     fs::{self, DirBuilder, File},
-    io::{self, ErrorKind, Read, Write},
+    io::{self, ErrorKind, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
@@ -97,7 +97,5 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     if !metadata.is_file() || metadata.len() > FILE_BYTES {
         return Err(io::Error::other("it must be an ordinary file of at most 1 MiB"));
     }
-    let mut text = String::new();
-    File::open(path)?.read_to_string(&mut text)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(fs::read_to_string(path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

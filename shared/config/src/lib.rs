@@ -10,6 +10,8 @@ mod roles;
 mod roster;
 mod server;
 mod team;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::{collections::BTreeMap, io::ErrorKind};

@@ -55,6 +55,7 @@ impl Ollama {
 
     fn client(&self) -> Option<Client> {
         // This fails only if there is a provider already.
+        #[allow(deprecated, reason = "ring is the one provider in the tree")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = Client::builder().no_proxy().timeout(PATIENCE);
         // Plain HTTP has to work on a machine with no CA certificates.

@@ -10,6 +10,7 @@ use crate::{
 };
 
 const ANTHROPIC_MODEL: &str = "claude-sonnet-5-5";
+/// From GPT-5.6 on, Chat Completions refuses tools unless reasoning is turned off.
 const OPENAI_MODEL: &str = "gpt-5.5";
 const TEAM: [(&str, &str); 3] = [("lead", role::ORCHESTRATOR), ("ada", role::IMPLEMENTER), ("rex", role::REVIEWER)];
 

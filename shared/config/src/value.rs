@@ -166,7 +166,9 @@ pub fn name(text: &str) -> Result<String, String> {
     if plain && (1..=NAME_CHARS).contains(&text.len()) && !text.starts_with(['-', '.']) {
         Ok(text.into())
     } else {
-        Err(format!("is not a name: use up to {NAME_CHARS} letters, digits, `-`, `_` and `.`, and start with a letter"))
+        Err(format!(
+            "is not a name: use up to {NAME_CHARS} letters, digits, `-`, `_` and `.`, with no `-` or `.` first"
+        ))
     }
 }
 
