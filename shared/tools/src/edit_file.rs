@@ -136,6 +136,11 @@ fn no_match(text: &[u8], old: &str) -> String {
              exactly:\n{}",
             muster_guard::clip(&String::from_utf8_lossy(quote), QUOTE_BYTES)
         ),
+        None if old.contains(char::REPLACEMENT_CHARACTER) => {
+            "`old` is not in the file. Where read_file shows \u{fffd}, the bytes are not UTF-8: match only the text \
+             beside them."
+                .into()
+        }
         None => "`old` is not in the file. Read the file again, since it may have changed, and copy the text exactly."
             .into(),
     }

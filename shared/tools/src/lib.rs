@@ -8,6 +8,8 @@ mod output;
 mod read_file;
 mod search;
 mod shell;
+#[cfg(test)]
+mod tests;
 mod text;
 mod walk;
 mod write_file;
@@ -38,11 +40,12 @@ pub enum Effect {
 }
 
 type Outcome = Result<String, String>;
+type Running<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
 
 #[derive(Clone, Copy)]
 enum Action {
     Blocking(fn(&Folder, &str) -> Outcome),
-    Async(for<'a> fn(&'a Folder, &'a str) -> Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>),
+    Async(for<'a> fn(&'a Folder, &'a str) -> Running<'a>),
 }
 
 impl Tool {

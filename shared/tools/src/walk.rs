@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     io::{self, Read},
     ops::ControlFlow,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use cap_fs_ext::DirExt;
@@ -67,7 +67,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn start_at(&mut self, start: &Path) -> io::Result<()> {
-        let (mut dir, mut here) = (self.folder.root().try_clone()?, std::path::PathBuf::new());
+        let (mut dir, mut here) = (self.folder.root().try_clone()?, PathBuf::new());
         for name in start {
             self.rules.push(rules(&dir, &here));
             here.push(name);
