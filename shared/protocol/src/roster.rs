@@ -62,6 +62,10 @@ impl Agent {
         }
     }
 
+    pub fn may_use(&self, tool: &str) -> bool {
+        self.tools.get(tool) != Some(&ToolPolicy::Deny)
+    }
+
     /// Whether a plan may give it work.
     pub fn takes_parts(&self) -> bool {
         self.role != role::ORCHESTRATOR && self.role != role::REVIEWER

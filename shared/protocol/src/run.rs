@@ -163,4 +163,6 @@ pub struct Target {
     pub branch: String,
     /// The landed work of the goal's dependencies, which that branch starts from.
     pub seeds: Vec<Oid>,
+    /// The goal's, which dates the commit that joins the seeds.
+    pub created_at: Timestamp,
 }

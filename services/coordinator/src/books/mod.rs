@@ -1,0 +1,173 @@
+//! The state that transitions work on: a write-back cache of the database, for the length of one transaction.
+//!
+//! The database stays the only authority. Nothing else writes to it, so what is cached stays true between
+//! transactions; if one fails, the books are thrown away and read again.
+
+mod cache;
+mod dispatch;
+mod money;
+mod roster;
+mod runs;
+mod tasks;
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem::take,
+    sync::Arc,
+};
+
+use muster_protocol::{
+    Activity, Comment, Day, Event, Money, Run, RunId, RunStatus, SessionId, Situation, Task, TaskId, Timestamp,
+    messages::{Orders, Pulse},
+};
+use muster_store::{Account, Claim, LedgerLine, Pack, Result, RunStep, Spend, Store, Writer};
+
+pub use self::money::Affordable;
+use self::{cache::Cache, roster::Roster};
+use crate::{Settings, queue::Queue};
+
+/// Records kept in memory beyond those of running runs.
+const SPARE_RECORDS: usize = 1024;
+
+pub struct Books {
+    pub settings: Arc<Settings>,
+    /// The database's time at the start of this transaction.
+    pub now: Timestamp,
+    pub roster: Roster,
+    pub queue: Queue,
+    /// The goals that an on-demand fleet works on.
+    pub attended: HashSet<TaskId>,
+    /// The stirred tasks, and when the orchestrator was last asked about each.
+    pub awaiting: HashMap<TaskId, Timestamp>,
+    /// The day for which paused work was last tried against the daily budgets.
+    pub swept_day: Option<Day>,
+    pub appended: Appended,
+    writer: Writer,
+    tasks: Cache<TaskId, Task>,
+    runs: Cache<RunId, Run>,
+    spent: Cache<Account, Money>,
+    reserved: HashMap<Account, Money>,
+    last_event: u64,
+    outbox: Outbox,
+}
+
+/// New rows that have yet to be written.
+#[derive(Default)]
+pub struct Appended {
+    pub steps: Vec<RunStep>,
+    pub packs: Vec<Pack>,
+    pub claims: Vec<Claim>,
+    comments: Vec<Comment>,
+    events: Vec<Event>,
+    ledger: Vec<LedgerLine>,
+}
+
+#[derive(Default)]
+struct Outbox {
+    orders: HashMap<SessionId, Orders>,
+    undecided: HashSet<TaskId>,
+    settled: Vec<TaskId>,
+    activity: Vec<Activity>,
+    has_events: bool,
+    has_writes: bool,
+}
+
+/// What to do once a transaction is on disk. All of it may be lost: the sweep and the renewals repair that.
+pub struct Effects {
+    pub orders: HashMap<SessionId, Orders>,
+    pub undecided: Vec<Situation>,
+    pub pulse: Option<Pulse>,
+}
+
+impl Books {
+    pub async fn open(store: &Store, settings: Arc<Settings>) -> Result<Self> {
+        let mut writer = store.writer().await?;
+        let now = writer.now().await?;
+        let mut books = Self {
+            roster: Roster::load(&mut writer, &settings, now).await?,
+            awaiting: writer.stirred_tasks().await?.into_iter().map(|task| (task, Timestamp(0))).collect(),
+            last_event: writer.last_event().await?,
+            settings,
+            now,
+            writer,
+            queue: Queue::default(),
+            attended: HashSet::new(),
+            swept_day: None,
+            appended: Appended::default(),
+            tasks: Cache::default(),
+            runs: Cache::default(),
+            spent: Cache::default(),
+            reserved: HashMap::new(),
+            outbox: Outbox::default(),
+        };
+        let mut after = None;
+        loop {
+            let page = books.writer.active_runs(after).await?;
+            for run in page.items {
+                books.index(&run);
+                books.hold_reservation(&run);
+                if run.status == RunStatus::Running {
+                    books.runs.load(run.id, run);
+                }
+            }
+            after = page.next;
+            if after.is_none() {
+                return Ok(books);
+            }
+        }
+    }
+
+    pub async fn begin(&mut self) -> Result<()> {
+        self.now = self.writer.begin().await?;
+        Ok(())
+    }
+
+    /// For queries that the cache cannot answer: the database, with this transaction's changes in it.
+    pub async fn database(&mut self) -> Result<&mut Writer> {
+        let new = take(&mut self.appended);
+        let (tasks, runs) = (self.tasks.take_changed(), self.runs.take_changed());
+        let spend = self.spent.take_changed().into_iter().map(|(account, cost)| Spend(account.clone(), *cost));
+        self.outbox.has_writes |= !tasks.is_empty() || !runs.is_empty();
+        self.writer.put(&tasks.into_iter().map(|(_, task)| task).collect::<Vec<_>>()).await?;
+        self.writer.put(&runs.into_iter().map(|(_, run)| run).collect::<Vec<_>>()).await?;
+        self.writer.put(&spend.collect::<Vec<_>>()).await?;
+        self.writer.put(&new.steps).await?;
+        self.writer.put(&new.packs).await?;
+        self.writer.put(&new.claims).await?;
+        self.writer.put(&new.comments).await?;
+        self.writer.put(&new.events).await?;
+        self.writer.put(&new.ledger).await?;
+        Ok(&mut self.writer)
+    }
+
+    pub async fn commit(&mut self) -> Result<Effects> {
+        let mut undecided = Vec::new();
+        for task in take(&mut self.outbox.undecided) {
+            undecided.extend(self.situation(task).await?);
+        }
+        self.database().await?;
+        let Outbox { orders, settled, activity, has_events, has_writes, .. } = take(&mut self.outbox);
+        if has_writes {
+            tracing::trace!(target: "durability", "before a commit");
+        }
+        self.writer.commit().await?;
+        if has_writes {
+            tracing::trace!(target: "durability", "after a commit");
+        }
+        self.forget_idle_records();
+        let pulse =
+            (has_events || !activity.is_empty()).then_some(Pulse { last_event: self.last_event, settled, activity });
+        Ok(Effects { orders, undecided, pulse })
+    }
+
+    fn forget_idle_records(&mut self) {
+        // Each running run keeps its task, its goal and their accounts.
+        let most = SPARE_RECORDS + 4 * self.queue.running_count();
+        if self.tasks.len().max(self.runs.len()).max(self.spent.len()) > most {
+            self.runs.retain(|_, run| run.status == RunStatus::Running);
+            let busy: HashSet<_> = self.runs.values().flat_map(|run| [run.task, run.goal]).collect();
+            self.tasks.retain(|task, _| busy.contains(task));
+            self.spent.retain(|account, _| matches!(account, Account::Task(task) if busy.contains(task)));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Reservations and the ledger.
+
+use muster_protocol::{Charge, Day, Money, Need, Pause, Quote, Reservation, Run, RunId};
+use muster_store::{Account, LedgerLine, Result};
+
+use super::Books;
+use crate::budget::{self, Budget, Room};
+
+pub enum Affordable {
+    Now { max_tokens: u64 },
+    Later,
+    No(Pause),
+}
+
+/// Every account that a run's calls on `day` count against.
+fn accounts(run: &Run, day: Day) -> Vec<Account> {
+    let goal = (run.goal != run.task).then_some(Account::Task(run.goal));
+    let agent = run.agent.clone().map(|agent| Account::Agent(agent, day));
+    [Some(Account::Task(run.task)), goal, agent, Some(Account::Fleet(day))].into_iter().flatten().collect()
+}
+
+impl Books {
+    pub async fn spent(&mut self, account: &Account) -> Result<Money> {
+        if let Some(spent) = self.spent.get(account) {
+            return Ok(*spent);
+        }
+        let spent = self.writer.spent(account).await?;
+        self.spent.load(account.clone(), spent);
+        Ok(spent)
+    }
+
+    pub async fn afford(&mut self, id: RunId, quote: &Quote) -> Result<Affordable> {
+        let today = self.now.day();
+        let (mut limited, mut budgets) = (Vec::new(), Vec::new());
+        for account in accounts(self.run(id).await?, today) {
+            let limit = match &account {
+                Account::Task(task) => self.task(*task).await?.spec.budget,
+                Account::Agent(name, _) => self.roster.agents.get(name).and_then(|agent| agent.daily_budget),
+                Account::Fleet(_) => Some(self.settings.limits.daily_budget),
+            };
+            if let Some(limit) = limit {
+                let reserved = self.reserved.get(&account).copied().unwrap_or_default();
+                budgets.push(Budget { limit, reserved, spent: self.spent(&account).await? });
+                limited.push(account);
+            }
+        }
+        Ok(match budget::room(quote, &budgets) {
+            Room::For { max_tokens } => Affordable::Now { max_tokens },
+            Room::Later => Affordable::Later,
+            Room::Exhausted(position) => Affordable::No(out_of_money(&limited[position], &budgets[position])),
+        })
+    }
+
+    pub async fn reserve(&mut self, id: RunId, charge: Charge) -> Result<()> {
+        let day = self.now.day();
+        let run = self.run_mut(id).await?;
+        run.reserved = Some(Reservation { day, charge });
+        let run = run.clone();
+        self.hold_reservation(&run);
+        Ok(())
+    }
+
+    pub(super) fn hold_reservation(&mut self, run: &Run) {
+        let Some(Reservation { day, charge }) = &run.reserved else { return };
+        for account in accounts(run, *day) {
+            *self.reserved.entry(account).or_default() += charge.cost;
+        }
+    }
+
+    /// Gives back the run's reservation, and books what the call cost, if it was made.
+    pub async fn settle(&mut self, id: RunId, charge: Option<Charge>) -> Result<()> {
+        let now = self.now;
+        let run = self.run_mut(id).await?;
+        let reservation = run.reserved.take();
+        let day = reservation.as_ref().map_or(now.day(), |reservation| reservation.day);
+        let held = reservation.map_or(Money::ZERO, |reservation| reservation.charge.cost);
+        let accounts = accounts(run, day);
+        if let Some(charge) = charge {
+            run.cost += charge.cost;
+            run.used.calls += 1;
+            run.used.tokens = run.used.tokens.saturating_add(charge.usage.total());
+            let (cost, agent) = (charge.cost, run.agent.clone().unwrap_or_default());
+            let line = LedgerLine { run: id, task: run.task, goal: run.goal, agent, at: now, day, charge };
+            self.appended.ledger.push(line);
+            for account in &accounts {
+                let spent = self.spent(account).await?;
+                self.spent.put(account.clone(), spent + cost);
+            }
+        }
+        for account in accounts {
+            let left = self.reserved.remove(&account).unwrap_or_default() - held;
+            if left > Money::ZERO {
+                self.reserved.insert(account, left);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn out_of_money(account: &Account, Budget { limit, spent, .. }: &Budget) -> Pause {
+    let (needs, whose, remedy) = match account {
+        Account::Task(id) => (Need::Budget, format!("The budget of task {}", id.short()), "Raise it to go on."),
+        Account::Agent(name, _) => (
+            Need::DailyBudget,
+            format!("The daily budget of {name}"),
+            "Work goes on at midnight UTC, or once the agent's `daily_usd` is raised.",
+        ),
+        Account::Fleet(_) => (
+            Need::DailyBudget,
+            "The fleet's daily budget".to_owned(),
+            "Work goes on at midnight UTC, or once `limits.daily_usd` is raised.",
+        ),
+    };
+    Pause {
+        needs,
+        reason: format!("{whose} has no room for another model call: {spent} of {limit} is spent. {remedy}"),
+    }
+}

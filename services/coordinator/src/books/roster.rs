@@ -1,0 +1,100 @@
+//! The agents, repos and workers. They are few, so all are in memory.
+
+use std::collections::{BTreeMap, HashSet};
+
+use muster_protocol::{Agent, Listed, Repo, SessionId, Timestamp, Worker, WorkerInfo, WorkerStatus, messages::Fault};
+use muster_store::{Enrolled, Member, Result, Writer};
+
+use super::Books;
+use crate::Settings;
+
+pub struct Roster {
+    pub agents: Register<Agent>,
+    pub repos: Register<Repo>,
+    pub workers: Register<Worker>,
+    /// The sessions that this coordinator has heard from. The others keep their leases, but get no new ones.
+    pub present: HashSet<SessionId>,
+}
+
+impl Roster {
+    pub(super) async fn load(database: &mut Writer, settings: &Settings, now: Timestamp) -> Result<Self> {
+        let mut workers = database.members::<Worker>().await?;
+        // Nobody could renew while there was no coordinator, so each holder gets one lease of grace.
+        workers.iter_mut().for_each(|worker| worker.expires_at = worker.expires_at.max(now + settings.lease));
+        Ok(Self {
+            agents: Register::new(database.members().await?, &settings.agents),
+            repos: Register::new(database.members().await?, &settings.repos),
+            workers: Register::new(workers, &[]),
+            present: HashSet::new(),
+        })
+    }
+
+    pub fn live_workers(&self) -> impl Iterator<Item = &Worker> {
+        self.workers.iter().filter(|worker| worker.status == WorkerStatus::Up)
+    }
+
+    pub fn present_workers(&self) -> impl Iterator<Item = &WorkerInfo> {
+        self.live_workers().map(|worker| &worker.info).filter(|worker| self.present.contains(&worker.session))
+    }
+
+    pub fn in_role(&self, role: &str) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().filter(move |agent| agent.role == role)
+    }
+}
+
+pub struct Register<M>(BTreeMap<String, Listed<M>>);
+
+impl<M: Member> Register<M> {
+    /// What is declared hides what is stored under the same name.
+    fn new(stored: Vec<M>, declared: &[M]) -> Self {
+        let stored = stored.into_iter().map(|item| Listed { item, declared: false });
+        let declared = declared.iter().cloned().map(|item| Listed { item, declared: true });
+        Self(stored.chain(declared).map(|listed| (listed.item.name().to_owned(), listed)).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&M> {
+        self.0.get(name).map(|listed| &listed.item)
+    }
+
+    /// The member, or a fault that lists those that exist.
+    pub fn find(&self, name: &str) -> std::result::Result<&M, String> {
+        self.get(name).ok_or_else(|| match self.iter().map(M::name).collect::<Vec<_>>().join(", ") {
+            known if known.is_empty() => format!("there is no {} named {name:?}; the fleet has none yet", M::KIND),
+            known => format!("there is no {} named {name:?}; the fleet has {known}", M::KIND),
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &M> {
+        self.0.values().map(|listed| &listed.item)
+    }
+
+    pub fn listed(&self) -> Vec<Listed<M>> {
+        self.0.values().cloned().collect()
+    }
+
+    pub fn check_changeable(&self, name: &str) -> std::result::Result<(), Fault> {
+        match self.0.get(name) {
+            Some(listed) if listed.declared => Err(Fault::Conflict(format!(
+                "the {} {name} comes from the configuration; change it in muster.toml",
+                M::KIND
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Picks one of the roster's registers.
+type Which<M> = fn(&mut Roster) -> &mut Register<M>;
+
+impl Books {
+    pub async fn enrol<M: Member>(&mut self, register: Which<M>, item: M) -> Result<()> {
+        self.writer.put(&[Enrolled(&item)]).await?;
+        register(&mut self.roster).0.insert(item.name().to_owned(), Listed { item, declared: false });
+        Ok(())
+    }
+
+    pub async fn strike<M: Member>(&mut self, register: Which<M>, name: &str) -> Result<()> {
+        register(&mut self.roster).0.remove(name);
+        self.writer.remove::<M>(name).await
+    }
+}

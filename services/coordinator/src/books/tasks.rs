@@ -1,0 +1,215 @@
+//! Tasks in the books: their statuses, comments and events, and when the orchestrator is asked about them.
+
+use muster_protocol::{
+    Author, Comment, Costed, Event, EventKind, Money, Need, Pause, Relative, RunId, Situation, Task, TaskId,
+    TaskStatus, limits, messages::ListComments,
+};
+use muster_store::{Account, Error, Result};
+
+use super::Books;
+
+const LINE_CHARS: usize = 200;
+
+impl Books {
+    pub async fn find_task(&mut self, id: TaskId) -> Result<Option<&Task>> {
+        if self.tasks.get(&id).is_none()
+            && let Some(Costed { item, cost }) = self.writer.task(id).await?
+        {
+            self.tasks.load(id, item);
+            self.spent.load(Account::Task(id), cost);
+        }
+        Ok(self.tasks.get(&id))
+    }
+
+    /// A task that another record refers to.
+    pub async fn task(&mut self, id: TaskId) -> Result<&Task> {
+        self.find_task(id).await?.ok_or_else(|| missing(id))
+    }
+
+    pub async fn task_mut(&mut self, id: TaskId) -> Result<&mut Task> {
+        self.find_task(id).await?;
+        let task = self.tasks.get_mut(&id).ok_or_else(|| missing(id))?;
+        task.updated_at = self.now;
+        Ok(task)
+    }
+
+    pub async fn tasks(&mut self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        let mut tasks = Vec::with_capacity(ids.len());
+        for id in ids {
+            tasks.push(self.task(*id).await?.clone());
+        }
+        Ok(tasks)
+    }
+
+    pub async fn costed(&mut self, id: TaskId) -> Result<Costed<Task>> {
+        Ok(Costed { item: self.task(id).await?.clone(), cost: self.spent(&Account::Task(id)).await? })
+    }
+
+    pub async fn add_task(&mut self, task: Task) -> Result<()> {
+        let id = task.id;
+        for dependency in &task.spec.depends_on {
+            self.task_mut(*dependency).await?.dependents.push(id);
+        }
+        if let Some(parent) = task.parent {
+            self.task_mut(parent).await?.children.push(id);
+        }
+        let text = task.spec.agent.as_ref().map_or("created".to_owned(), |agent| format!("created for {agent}"));
+        self.tasks.put(id, task);
+        self.spent.load(Account::Task(id), Money::ZERO);
+        self.record(id, None, EventKind::TaskCreated, &text).await?;
+        self.stir(id).await
+    }
+
+    pub async fn set_status(&mut self, id: TaskId, status: TaskStatus, reason: Option<String>) -> Result<()> {
+        let was = self.write_status(id, status, None, reason).await?;
+        self.tell_relatives(id, was).await
+    }
+
+    pub async fn pause_task(&mut self, id: TaskId, pause: Pause) -> Result<()> {
+        let was = self.write_status(id, TaskStatus::NeedsInput, Some(pause.needs), Some(pause.reason)).await?;
+        self.tell_relatives(id, was).await
+    }
+
+    /// Returns the status that it had.
+    async fn write_status(
+        &mut self,
+        id: TaskId,
+        status: TaskStatus,
+        needs: Option<Need>,
+        reason: Option<String>,
+    ) -> Result<TaskStatus> {
+        let task = self.task(id).await?;
+        let was = task.status;
+        if (was, task.needs, &task.reason) != (status, needs, &reason) {
+            let text = reason.as_ref().map_or(status.to_string(), |reason| format!("{status}: {reason}"));
+            let task = self.task_mut(id).await?;
+            (task.status, task.needs, task.reason) = (status, needs, reason);
+            self.record(id, None, EventKind::TaskStatus, &text).await?;
+            if status.is_settled() {
+                self.outbox.settled.push(id);
+            }
+        }
+        Ok(was)
+    }
+
+    async fn tell_relatives(&mut self, id: TaskId, was: TaskStatus) -> Result<()> {
+        let task = self.task(id).await?;
+        if task.status == was || !(was.is_settled() || task.status.is_settled()) {
+            return Ok(());
+        }
+        let (parent, dependents) = (task.parent, task.dependents.clone());
+        // In the same transaction, so that nobody sees a goal waiting for a child that has been resumed.
+        if let Some(parent) = parent.filter(|_| was.is_settled())
+            && self.task(parent).await?.needs == Some(Need::Child)
+        {
+            self.write_status(parent, TaskStatus::InProgress, None, None).await?;
+        }
+        for relative in parent.into_iter().chain(dependents) {
+            self.stir(relative).await?;
+        }
+        Ok(())
+    }
+
+    /// Has the orchestrator look at a task, unless only a run or a person can move it.
+    pub async fn stir(&mut self, id: TaskId) -> Result<()> {
+        let task = self.task(id).await?;
+        if task.run.is_none() && (!task.status.is_settled() || task.needs == Some(Need::Child)) {
+            let task = self.task_mut(id).await?;
+            task.stirred = true;
+            task.version += 1;
+            self.ask_orchestrator(id);
+        }
+        Ok(())
+    }
+
+    pub fn ask_orchestrator(&mut self, id: TaskId) {
+        self.awaiting.insert(id, self.now);
+        self.outbox.undecided.insert(id);
+    }
+
+    /// Ends a stir: any decision still on its way is dropped.
+    pub async fn calm(&mut self, id: TaskId) -> Result<()> {
+        self.awaiting.remove(&id);
+        self.task_mut(id).await?.stirred = false;
+        Ok(())
+    }
+
+    pub(super) async fn situation(&mut self, id: TaskId) -> Result<Option<Situation>> {
+        let task = self.task(id).await?.clone();
+        if !task.stirred {
+            return Ok(None);
+        }
+        Ok(Some(Situation {
+            dependencies: self.relatives(&task.spec.depends_on).await?,
+            children: self.relatives(&task.children).await?,
+            land: task
+                .spec
+                .repo
+                .as_ref()
+                .and_then(|name| self.roster.repos.get(name))
+                .map(|repo| repo.land)
+                .unwrap_or_default(),
+            review_rounds: self.settings.limits.review_rounds,
+            replans: self.settings.limits.replans,
+            task,
+        }))
+    }
+
+    async fn relatives(&mut self, ids: &[TaskId]) -> Result<Vec<Relative>> {
+        let mut relatives = Vec::with_capacity(ids.len());
+        for id in ids {
+            relatives.push(self.task(*id).await?.into());
+        }
+        Ok(relatives)
+    }
+
+    pub async fn comment(&mut self, id: TaskId, author: Author, body: String) -> Result<Comment> {
+        let task = self.task_mut(id).await?;
+        task.comments += 1;
+        let comment = Comment { task: id, number: task.comments, author, body, at: self.now };
+        self.record(id, None, EventKind::Comment, &format!("{}: {}", comment.author.name(), comment.body)).await?;
+        self.appended.comments.push(comment.clone());
+        Ok(comment)
+    }
+
+    /// A page of the task's comments, from the one after `after`.
+    pub async fn comments(&mut self, task: TaskId, after: u32) -> Result<Vec<Comment>> {
+        if self.task(task).await?.comments <= after {
+            return Ok(Vec::new());
+        }
+        let query = ListComments { task, after: Some(after), limit: limits::PAGE_ITEMS };
+        Ok(self.database().await?.comments(&query).await?.items)
+    }
+
+    /// Adds a line to the activity feed.
+    pub async fn record(&mut self, id: TaskId, run: Option<RunId>, kind: EventKind, text: &str) -> Result<()> {
+        let task = self.task(id).await?;
+        let (goal, status) = (task.goal(), task.status);
+        self.last_event += 1;
+        self.outbox.has_events = true;
+        let text = one_line(text);
+        self.appended.events.push(Event {
+            number: self.last_event,
+            at: self.now,
+            goal,
+            task: id,
+            run,
+            kind,
+            status,
+            text,
+        });
+        Ok(())
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    match line.char_indices().nth(LINE_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}
+
+fn missing(id: TaskId) -> Error {
+    Error::Corrupt(format!("task {id} is referred to, but missing"))
+}

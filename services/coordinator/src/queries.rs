@@ -1,0 +1,70 @@
+//! Reads, answered beside the writer and never in its way.
+
+use muster_bus::{Bus, Error, Subscription};
+use muster_protocol::{
+    Costed, Money, SHORT_ID, Task,
+    messages::{
+        Fault, GetOverview, GetRun, GetTask, ListComments, ListCosts, ListEvents, ListRuns, ListTasks, Overview,
+        ReadJournal, ReadObjects,
+    },
+};
+use muster_store::{Account, Connection, Store};
+
+use crate::{Settings, transitions::no_such_task};
+
+pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<Subscription>, Error> {
+    macro_rules! answer {
+        (|$query:ident: $kind:ty, $database:ident| $reply:expr) => {{
+            let store = store.clone();
+            bus.serve(move |$query: $kind, responder| {
+                let store = store.clone();
+                let reply = async move {
+                    let mut $database = store.read().await?;
+                    Ok($reply?)
+                };
+                tokio::spawn(async move { responder.reply(reply.await) });
+            })
+            .await?
+        }};
+    }
+    let daily_budget = settings.limits.daily_budget;
+    Ok(vec![
+        answer!(|query: GetTask, database| find_task(&mut database, &query.0).await),
+        answer!(|query: ListTasks, database| database.tasks(&query).await),
+        answer!(|query: ListComments, database| database.comments(&query).await),
+        answer!(|query: GetRun, database| {
+            database.run(query.0).await?.ok_or_else(|| Fault::NotFound(format!("there is no run {}", query.0)))
+        }),
+        answer!(|query: ListRuns, database| database.runs(&query).await),
+        answer!(|query: ReadJournal, database| database.journal(&query).await),
+        answer!(|query: ReadObjects, database| database.objects(&query).await),
+        answer!(|query: ListEvents, database| database.events(&query).await),
+        answer!(|query: ListCosts, database| database.costs(&query).await),
+        answer!(|_query: GetOverview, database| overview(&mut database, daily_budget).await),
+    ])
+}
+
+async fn find_task(database: &mut Connection, id: &str) -> Result<Costed<Task>, Fault> {
+    let mut found = match id.parse() {
+        Ok(id) => Vec::from_iter(database.task(id).await?),
+        Err(_) if id.len() == SHORT_ID => database.tasks_by_short_id(&id.to_lowercase()).await?,
+        Err(_) => Vec::new(),
+    };
+    if found.len() > 1 {
+        let ids: Vec<_> = found.iter().map(|task| task.item.id.to_string()).collect();
+        return Err(Fault::Conflict(format!("{id} could be any of {}; give the whole id", ids.join(", "))));
+    }
+    found.pop().ok_or_else(|| no_such_task(id))
+}
+
+async fn overview(database: &mut Connection, daily_budget: Money) -> muster_store::Result<Overview> {
+    let today = database.now().await?.day();
+    Ok(Overview {
+        last_event: database.last_event().await?,
+        tasks: database.task_counts().await?,
+        running: database.running_runs().await?,
+        spent_today: database.spent(&Account::Fleet(today)).await?,
+        today,
+        daily_budget,
+    })
+}

@@ -1,0 +1,93 @@
+use muster_protocol::{Action, Decision, Part, Pause, Run, RunKind, Task, TaskId, TaskSpec, role};
+
+use super::{Result, Transition};
+use crate::books::Books;
+
+/// Carries out the orchestrator's decision, unless the task has changed since it was asked.
+pub struct Advance {
+    pub task: TaskId,
+    pub version: u64,
+    pub decision: Decision,
+}
+
+impl Transition for Advance {
+    type Output = ();
+
+    async fn apply(self, books: &mut Books) -> Result<()> {
+        let Self { task: id, version, decision: Decision { progress, comment, action } } = self;
+        let task = books.task(id).await?;
+        if !task.stirred || task.version != version {
+            return Ok(());
+        }
+        books.calm(id).await?;
+        let task = books.task_mut(id).await?;
+        task.news = None;
+        task.result = progress.answer.clone().filter(|_| matches!(action, Action::Finish { .. }));
+        task.progress = progress;
+        if let Some((author, body)) = comment {
+            books.comment(id, author, body).await?;
+        }
+        match action {
+            Action::Start(kind) => start(books, id, kind).await?,
+            Action::Reopen(run) => books.enqueue(run).await?,
+            Action::Delegate(parts) => delegate(books, id, parts).await?,
+            Action::Pause(pause) => books.pause_task(id, pause).await?,
+            Action::Wait { status, reason } | Action::Finish { status, reason } => {
+                books.set_status(id, status, reason).await?
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn start(books: &mut Books, id: TaskId, kind: RunKind) -> Result<()> {
+    let task = books.task(id).await?.clone();
+    let staffed = match kind {
+        RunKind::Plan | RunKind::Report => least_busy(books, role::ORCHESTRATOR, &task).map(Some),
+        RunKind::Review => least_busy(books, role::REVIEWER, &task).map(Some),
+        RunKind::Work => Ok(task.spec.agent.clone()),
+        RunKind::Check | RunKind::Land | RunKind::Merge => Ok(None),
+    };
+    let lane = match kind {
+        RunKind::Land => task.target_branch.clone(),
+        RunKind::Merge => task.spec.repo.as_ref().map(|repo| format!("base of {repo}")),
+        _ => None,
+    };
+    let agent = match staffed {
+        Ok(agent) => agent,
+        Err(pause) => return Ok(books.pause_task(id, pause).await?),
+    };
+    // What was said before the run began is in its brief.
+    Ok(books.add_run(Run { heard: task.comments, ..Run::new(&task, kind, agent, lane, books.now) }).await?)
+}
+
+/// Prefers an agent other than the task's own, so that nobody reviews their own work if there is a choice.
+fn least_busy(books: &Books, role: &str, task: &Task) -> std::result::Result<String, Pause> {
+    let names = books.roster.in_role(role).map(|agent| &agent.name);
+    let chosen = names.min_by_key(|name| (task.spec.agent.as_ref() == Some(name), books.queue.load(name)));
+    chosen
+        .cloned()
+        .ok_or_else(|| Pause::attention(format!("The fleet has no {role}. Add an agent with that role, then retry.")))
+}
+
+async fn delegate(books: &mut Books, id: TaskId, parts: Vec<Part>) -> Result<()> {
+    let goal = books.task(id).await?.clone();
+    let mut ids = Vec::with_capacity(parts.len());
+    for Part { title, description, acceptance, agent, depends_on } in parts {
+        let spec = TaskSpec {
+            title,
+            description,
+            acceptance,
+            agent: Some(agent),
+            repo: goal.spec.repo.clone(),
+            depends_on: depends_on.iter().filter_map(|position| ids.get(*position).copied()).collect(),
+            priority: goal.spec.priority,
+            unchecked: goal.spec.unchecked,
+            ..TaskSpec::default()
+        };
+        let child = Task { target_branch: goal.target_branch.clone(), ..Task::new(spec, Some(id), books.now) };
+        ids.push(child.id);
+        books.add_task(child).await?;
+    }
+    Ok(())
+}

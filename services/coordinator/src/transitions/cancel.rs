@@ -1,0 +1,33 @@
+use muster_protocol::{
+    Costed, EventKind, RunStatus, Task, TaskStatus,
+    messages::{CancelTask, Fault},
+};
+
+use super::{Result, Transition, named_task, tree};
+use crate::books::Books;
+
+impl Transition for CancelTask {
+    type Output = Costed<Task>;
+
+    async fn apply(self, books: &mut Books) -> Result<Costed<Task>> {
+        let task = named_task(books, self.0).await?;
+        if matches!(task.status, TaskStatus::Done | TaskStatus::Failed) {
+            return Err(Fault::Conflict(format!("task {} is {} already", task.id.short(), task.status)).into());
+        }
+        for id in tree(&task) {
+            let member = books.task(id).await?;
+            if member.status.is_finished() {
+                continue;
+            }
+            // The task keeps its run, which a retry takes up at the same step.
+            if let Some(run) = member.run {
+                books.recall(run).await?;
+                books.release(run, RunStatus::Cancelled, EventKind::RunEnded, "cancelled").await?;
+            }
+            books.calm(id).await?;
+            let reason = if id == task.id { "A person cancelled it." } else { "Its goal was cancelled." };
+            books.set_status(id, TaskStatus::Cancelled, Some(reason.into())).await?;
+        }
+        Ok(books.costed(task.id).await?)
+    }
+}

@@ -1,0 +1,169 @@
+use muster_protocol::{
+    Task, TaskId, TaskSpec, limits,
+    messages::{CreateTask, Created, Fault, Once},
+    role,
+};
+use muster_store::Claim;
+use sha2::{Digest, Sha256};
+
+use super::{
+    Result, Transition, resume, update,
+    validate::{self, require},
+};
+use crate::books::Books;
+
+const SLUG_CHARS: usize = 40;
+
+impl Transition for CreateTask {
+    type Output = Created;
+
+    async fn apply(self, books: &mut Books) -> Result<Created> {
+        let Self { mut spec, once } = self;
+        check_form(&spec)?;
+        let claim = claim_for(&spec, &once)?;
+        if let Some((key, fingerprint)) = &claim
+            && let Some(earlier) = books.database().await?.claim(key).await?
+        {
+            if earlier.fingerprint != *fingerprint {
+                let conflict =
+                    format!("this idempotency key made task {} from another request; use a new key", earlier.task);
+                return Err(Fault::Conflict(conflict).into());
+            }
+            let is_finished = books.task(earlier.task).await?.status.is_finished();
+            let resumes = matches!(once, Once::WhileUnfinished);
+            if !(resumes && is_finished) {
+                if resumes {
+                    take_up(books, earlier.task, &spec).await?;
+                }
+                return Ok(Created { task: books.costed(earlier.task).await?, is_new: false });
+            }
+        }
+
+        spec.depends_on.sort_unstable();
+        spec.depends_on.dedup();
+        check_references(books, &spec).await?;
+        spec.title = spec.title.trim().to_owned();
+        spec.budget.get_or_insert(books.settings.limits.goal_budget);
+        let mut task = Task::new(spec, None, books.now);
+        task.target_branch = task.spec.repo.is_some().then(|| branch_name(&task));
+        let id = task.id;
+        books.add_task(task).await?;
+        books.appended.claims.extend(claim.map(|(key, fingerprint)| Claim { key, task: id, fingerprint }));
+        Ok(Created { task: books.costed(id).await?, is_new: true })
+    }
+}
+
+/// The key under which a repeat finds the task, and what else of the request must be the same.
+fn claim_for(spec: &TaskSpec, once: &Once) -> Result<Option<(String, String)>> {
+    let digest =
+        |value: serde_json::Value| Sha256::digest(value.to_string()).iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(match once {
+        Once::Never => None,
+        Once::ByKey(key) => {
+            require((1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()), || {
+                format!("an idempotency key has 1 to {} bytes", limits::IDEMPOTENCY_KEY_BYTES)
+            })?;
+            Some((format!("key/{key}"), digest(serde_json::json!(spec))))
+        }
+        Once::WhileUnfinished => {
+            let sameness: String =
+                digest(serde_json::json!([spec.title.trim(), spec.description.trim(), spec.repo, spec.agent]));
+            Some((format!("goal/{sameness}"), String::new()))
+        }
+    })
+}
+
+/// Carries on with an unfinished goal, on the terms of the request that repeats it.
+async fn take_up(books: &mut Books, id: TaskId, spec: &TaskSpec) -> Result<()> {
+    if spec.unchecked || spec.check.is_some() {
+        let goal = books.task(id).await?.clone();
+        update::set_check(books, &goal, spec.check.clone()).await?;
+    }
+    let goal = &mut books.task_mut(id).await?.spec;
+    goal.budget = spec.budget.or(goal.budget);
+    goal.setup = spec.setup.clone().or(goal.setup.take());
+    resume::retry_tree(books, id).await.map(drop)
+}
+
+fn check_form(spec: &TaskSpec) -> Result<()> {
+    validate::text("title", &spec.title)?;
+    require(spec.title.chars().count() <= limits::TITLE_CHARS, || {
+        format!("`title` is over {} characters; put the rest in `description`", limits::TITLE_CHARS)
+    })?;
+    validate::size("description", spec.description.len())?;
+    validate::size("acceptance", spec.acceptance.iter().map(|criterion| criterion.len() + 1).sum())?;
+    validate::commands(&spec.base, &spec.setup, &spec.check)?;
+    require(spec.depends_on.len() <= limits::DEPENDENCIES, || {
+        format!("a task can depend on at most {} others", limits::DEPENDENCIES)
+    })?;
+    require(!(spec.unchecked && spec.check.is_some()), || "give either `check` or `unchecked`, not both".into())?;
+    let is_about_a_repo = spec.base.is_some() || spec.setup.is_some() || spec.check.is_some() || spec.unchecked;
+    Ok(require(spec.repo.is_some() || !is_about_a_repo, || {
+        "`base`, `setup`, `check` and `unchecked` need a `repo`".into()
+    })?)
+}
+
+/// Refuses work that this fleet could never finish, before any money is spent on it.
+async fn check_references(books: &mut Books, spec: &TaskSpec) -> Result<()> {
+    let roster = &books.roster;
+    let staffed = |is_there: bool, what: &str, role: &str| {
+        require(is_there, || format!("{what}, and the fleet has none; add an agent with role = \"{role}\""))
+    };
+    let has = |role| roster.in_role(role).next().is_some();
+    if let Some(agent) = &spec.agent {
+        roster.agents.find(agent).map_err(Fault::Invalid)?;
+    } else {
+        staffed(
+            has(role::ORCHESTRATOR),
+            "a task with no `agent` is a goal, which needs an orchestrator",
+            role::ORCHESTRATOR,
+        )?;
+        let takes_parts = roster.agents.iter().any(|agent| agent.takes_parts());
+        staffed(takes_parts, "a goal needs an agent to do its parts", role::IMPLEMENTER)?;
+    }
+    if let Some(repo) = &spec.repo {
+        roster.repos.find(repo).map_err(Fault::Invalid)?;
+        staffed(has(role::REVIEWER), "work on a repo needs a reviewer", role::REVIEWER)?;
+    }
+    for id in &spec.depends_on {
+        let dependency = books.find_task(*id).await?;
+        let dependency =
+            dependency.ok_or_else(|| Fault::Invalid(format!("`depends_on` names {id}, which is no task")))?;
+        require(dependency.dependents.len() < limits::DEPENDENTS, || {
+            format!("{} tasks depend on {id} already, which is the limit", limits::DEPENDENTS)
+        })?;
+    }
+    Ok(())
+}
+
+fn branch_name(task: &Task) -> String {
+    let slug = slug::slugify(&task.spec.title);
+    let mut name = "muster/".to_owned();
+    for word in slug.split_terminator('-') {
+        if name.len() + word.len() > SLUG_CHARS {
+            break;
+        }
+        name.extend([word, "-"]);
+    }
+    name + &task.id.short()
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_protocol::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn any_title_gives_a_plain_branch_name() {
+        for (title, stem) in [
+            ("Add a --json flag, with tests", "muster/add-a-json-flag-with-tests-"),
+            ("Réparer l'été ../x.lock", "muster/reparer-l-ete-x-lock-"),
+            ("Rename every single function in the whole of the parser", "muster/rename-every-single-function-in-"),
+            ("?!", "muster/"),
+        ] {
+            let task = Task::new(TaskSpec { title: title.into(), ..TaskSpec::default() }, None, Timestamp(0));
+            assert_eq!(branch_name(&task), format!("{stem}{}", task.id.short()));
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Checks of what callers send.
+
+use muster_protocol::{limits, messages::Fault};
+
+pub fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault::Invalid(complaint())) }
+}
+
+pub fn size(field: &str, bytes: usize) -> Result<(), Fault> {
+    require(bytes <= limits::TEXT_BYTES, || {
+        format!("`{field}` is {bytes} bytes, and the limit is {}; put long material in a file", limits::TEXT_BYTES)
+    })
+}
+
+pub fn text(field: &str, text: &str) -> Result<(), Fault> {
+    require(!text.trim().is_empty(), || format!("`{field}` is empty"))?;
+    size(field, text.len())
+}
+
+/// A command, a branch or a URL: something that a program will be given.
+pub fn argument(field: &str, value: Option<&str>) -> Result<(), Fault> {
+    let Some(value) = value else { return Ok(()) };
+    require(!value.contains('\0'), || format!("`{field}` holds a NUL character"))?;
+    text(field, value)
+}
+
+/// An empty setup is no setup.
+pub fn commands(base: &Option<String>, setup: &Option<String>, check: &Option<String>) -> Result<(), Fault> {
+    argument("base", base.as_deref())?;
+    argument("setup", setup.as_deref().filter(|setup| !setup.is_empty()))?;
+    argument("check", check.as_deref())
+}
+
+pub fn name(name: &str) -> Result<(), Fault> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    require(plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= limits::NAME_CHARS, || {
+        format!("a name starts with a letter or digit, and has up to {} letters, digits, - _ and .", limits::NAME_CHARS)
+    })
+}

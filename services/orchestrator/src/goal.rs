@@ -1,0 +1,93 @@
+//! A goal: planned, watched while its parts are done, planned again if one fails, and reported on.
+
+use muster_protocol::{Action, Author, Need, Part, Pause, Relative, Stage, TaskStatus};
+
+use crate::decide::{Case, done, failed, headline};
+
+impl Case {
+    pub fn delegate(&mut self, parts: Vec<Part>) -> Action {
+        self.progress.stage = Stage::Children;
+        self.progress.superseded = self.situation.children.len();
+        // A later plan gets a fresh context, and the files as they are by then.
+        self.progress.author = None;
+        Action::Delegate(parts)
+    }
+
+    /// The orchestrator answered in prose. That is no proof that a repo needs nothing done.
+    pub fn unplanned(&mut self, text: String) -> Action {
+        if !self.situation.children.is_empty() {
+            let reason = format!("A part failed, and the orchestrator made no new plan: {}", headline(&text));
+            self.progress.answer = Some(text);
+            return failed(reason);
+        }
+        if self.situation.task.spec.repo.is_none() {
+            self.progress.answer = Some(text);
+            return done(None);
+        }
+        let reason =
+            format!("The orchestrator made no plan. Comment to tell it more, or retry. It said: {}", headline(&text));
+        self.comment =
+            Some((Author::Muster, "No plan was made. Nothing is done on a repo until `plan` is called.".into()));
+        self.progress.answer = Some(text);
+        Action::Pause(Pause::attention(reason))
+    }
+
+    pub fn watch_children(&mut self) -> Action {
+        let parts = self.situation.children.get(self.progress.superseded..).unwrap_or_default();
+        let has = |status| parts.iter().find(|part| part.status == status);
+        if can_go_on(parts) {
+            return Action::Wait { status: TaskStatus::InProgress, reason: None };
+        }
+        if let Some(waiting) = has(TaskStatus::NeedsInput) {
+            return Action::Pause(Pause { needs: Need::Child, reason: quote(waiting, "needs input") });
+        }
+        if let Some(failure) = has(TaskStatus::Failed) {
+            let reason = format!(
+                "{} The goal has had its {} new plans (`limits.replans`).",
+                quote(failure, "failed"),
+                self.situation.replans
+            );
+            self.progress.setbacks += 1;
+            let replan = self.enter(Stage::Plan);
+            return if self.progress.setbacks <= self.situation.replans {
+                replan
+            } else {
+                Action::Pause(Pause::attention(reason))
+            };
+        }
+        if has(TaskStatus::Done).is_none() {
+            return Action::Finish {
+                status: TaskStatus::Cancelled,
+                reason: Some("All its parts were cancelled.".into()),
+            };
+        }
+        self.enter(Stage::Report)
+    }
+
+    pub fn reported(&mut self, text: String) -> Action {
+        self.progress.answer = Some(text);
+        self.conclude()
+    }
+}
+
+/// Whether any part is under way, or will be without a person's help. Parts depend only on earlier ones.
+fn can_go_on(parts: &[Relative]) -> bool {
+    let mut stuck = Vec::new();
+    parts.iter().any(|part| {
+        let is_stuck =
+            part.status == TaskStatus::NeedsInput || part.depends_on.iter().any(|other| stuck.contains(other));
+        if is_stuck && !part.status.is_finished() {
+            stuck.push(part.id);
+        }
+        !is_stuck && !part.status.is_finished()
+    })
+}
+
+fn quote(part: &Relative, predicament: &str) -> String {
+    format!(
+        "The part \"{}\" ({}) {predicament}: {}",
+        part.title,
+        part.id.short(),
+        part.reason.as_deref().unwrap_or_default()
+    )
+}

@@ -1,0 +1,59 @@
+//! The opening of each kind of run. The words are in `prompts/`.
+
+use std::sync::LazyLock;
+
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+use muster_agent::Halt;
+use muster_guard::clip;
+use muster_protocol::{Author, Brief, Entry};
+use serde::Serialize;
+
+macro_rules! templates {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../prompts/", $name, ".md")))),*] };
+}
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    templates.add_filter("clip", |text: &str, bytes: usize| clip(text, bytes).into_owned());
+    for (name, source) in templates!("system", "task", "parts", "plan", "work", "review", "report") {
+        templates.add_template(name, source).expect("the prompts are valid templates");
+    }
+    templates
+});
+
+/// Where a run works, as its prompt describes it.
+#[derive(Default, Serialize)]
+pub struct Scene {
+    pub is_workdir: bool,
+    pub check: Option<String>,
+    pub agents_md: Option<String>,
+    pub submodules: Vec<String>,
+    pub review: Option<UnderReview>,
+}
+
+#[derive(Serialize)]
+pub struct UnderReview {
+    pub files: Vec<String>,
+    pub touched_tests: Vec<String>,
+    pub diff: String,
+}
+
+pub fn opening(brief: &Brief, scene: &Scene) -> Result<Entry, Halt> {
+    let speaker = |author: &Author| match author {
+        Author::Reviewer(name) => format!("{name}, in an earlier review"),
+        other => other.name().to_owned(),
+    };
+    let said: Vec<_> = brief
+        .guidance
+        .iter()
+        .map(|comment| context! { by => speaker(&comment.author), body => comment.body })
+        .collect();
+    let facts = context! { scene, said, ..Value::from_serialize(brief) };
+    let render = |name: &str| {
+        let text = TEMPLATES.get_template(name).and_then(|template| template.render(&facts));
+        text.map(|text| text.trim().to_owned())
+    };
+    Ok(Entry::Opening { system: render("system")?, prompt: render(&brief.run.kind.to_string())? })
+}

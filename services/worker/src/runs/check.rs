@@ -1,0 +1,116 @@
+//! Turns a task's work into one commit on the tip, and runs the repo's check on that very commit.
+
+use muster_agent::{Halt, Journal};
+use muster_git::Merged;
+use muster_guard::{Access, Finished, clip};
+use muster_protocol::{Candidate, CheckReport, Entry, Oid, Outcome};
+
+use super::Job;
+use crate::site::Site;
+
+/// Of a green check's output, for the reviewer.
+const REPORT_BYTES: usize = 3000;
+const MESSAGE_BYTES: usize = 4000;
+const MOST_NAMED_FILES: usize = 50;
+
+/// `Err` holds the evidence against the work. Its first line sums it up.
+pub type Judged<T> = Result<T, String>;
+
+impl Job<'_> {
+    pub(super) async fn check(&mut self) -> Result<(), Halt> {
+        let site = Site::open(self.host, self.target()?).await?;
+        let outcome = match self.candidate(&site).await? {
+            Ok(candidate) => Outcome::Checked(candidate),
+            Err(evidence) => Outcome::Rejected { tip: site.tip.clone(), evidence },
+        };
+        self.finish(outcome).await
+    }
+
+    async fn candidate(&mut self, site: &Site<'_>) -> Result<Judged<Candidate>, Halt> {
+        let progress = &self.brief.task.progress;
+        let files = self.needs("files", &progress.files)?;
+        let base = self.needs("base", &files.base)?;
+        self.journal.fetch_objects(*self.needs("author", &progress.author)?, &site.workspace).await?;
+
+        let unresolved = site.workspace.unresolved(base, &files.commit).await?;
+        if !unresolved.is_empty() {
+            return Ok(Err(format!(
+                "Conflict markers are still in {}.\nResolve them, then finish again.",
+                named(&unresolved)
+            )));
+        }
+        let (commit, check) = match self.verified(site, base, &files.commit).await? {
+            Ok(verified) => verified,
+            Err(evidence) => return Ok(Err(evidence)),
+        };
+        let changes = site.workspace.changes(&site.tip, &commit).await?;
+        let protected = muster_git::protected(site.target.repo.protect.as_deref(), site.check()?, &changes);
+        self.journal.changes().objects = Some(site.workspace.pack(&commit, std::slice::from_ref(&site.tip)).await?);
+        Ok(Ok(Candidate { run: self.brief.run.id, onto: site.tip.clone(), commit, check, protected }))
+    }
+
+    /// What `work` changed since `base`, as a commit on the tip that has passed the check.
+    pub(super) async fn verified(
+        &mut self,
+        site: &Site<'_>,
+        base: &Oid,
+        work: &Oid,
+    ) -> Result<Judged<(Oid, Option<CheckReport>)>, Halt> {
+        let Merged { tree, conflicts } = site.replay(base, work, &site.tip).await?;
+        if !conflicts.is_empty() {
+            return Ok(Err(format!(
+                "The work conflicts with what has landed meanwhile, in {}.\nThe landed work is now merged into your \
+                 files, with conflict markers where the two clash (yours comes first). Resolve each so that both \
+                 changes keep their purpose, run the check, and finish again.",
+                named(&conflicts)
+            )));
+        }
+        let commit = if tree == site.workspace.tree_of(&site.tip).await? {
+            site.tip.clone()
+        } else {
+            site.workspace
+                .commit(&tree, std::slice::from_ref(&site.tip), &self.message(), self.brief.run.updated_at)
+                .await?
+        };
+        Ok(self.run_check(site, &commit).await?.map(|report| (commit, report)))
+    }
+
+    pub(super) async fn run_check(
+        &mut self,
+        site: &Site<'_>,
+        commit: &Oid,
+    ) -> Result<Judged<Option<CheckReport>>, Halt> {
+        let Some(command) = site.check()? else { return Ok(Ok(None)) };
+        site.prepare(&mut self.journal, commit, commit).await?;
+        self.journal.announce(format!("check: {command}")).await?;
+        let Finished { exit, output } = site.sandbox(Access::Confined).run(command, site.target.check_timeout).await?;
+        let output = output.trim_end();
+        self.journal
+            .changes()
+            .entries
+            .push(Entry::Note(format!("$ {command}\n{output}\n[{exit}, on {}]", commit.short())));
+        if !exit.success() {
+            return Ok(Err(format!(
+                "The check failed ({exit}): {command}\nIt ran on a fresh checkout of the work, together with all that \
+                 has landed meanwhile, and printed:\n\n{output}"
+            )));
+        }
+        Ok(Ok(Some(CheckReport { command: command.into(), output: clip(output, REPORT_BYTES).into_owned() })))
+    }
+
+    fn message(&self) -> String {
+        let task = &self.brief.task;
+        let subject = task.spec.title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let body = clip(task.progress.answer.as_deref().unwrap_or_default().trim(), MESSAGE_BYTES);
+        let trailers =
+            format!("Muster-Task: {}\nMuster-Agent: {}", task.id, task.spec.agent.as_deref().unwrap_or_default());
+        [&*subject, &body, &trailers].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+pub fn named(files: &[String]) -> String {
+    match files.len().saturating_sub(MOST_NAMED_FILES) {
+        0 => files.join(", "),
+        more => format!("{} and {more} more", files[..MOST_NAMED_FILES].join(", ")),
+    }
+}

@@ -1,0 +1,58 @@
+//! Each kind of run.
+
+mod check;
+mod land;
+mod talk;
+mod work;
+
+use muster_agent::{Halt, Journal};
+use muster_protocol::{
+    Brief, Lease, Outcome, Pause, RunKind, Target,
+    messages::{OpenRun, Then},
+};
+
+use crate::{
+    Host,
+    journal::{RunJournal, ask},
+};
+
+struct Job<'a> {
+    host: &'a Host,
+    brief: &'a Brief,
+    journal: RunJournal<'a>,
+}
+
+/// Returns when the run has finished or paused, or its lease is lost.
+pub async fn carry_out(host: &Host, lease: Lease) {
+    let Ok(brief) = ask(&host.bus, &OpenRun(lease)).await else { return };
+    let mut job = Job { host, brief: &brief, journal: RunJournal::new(&host.bus, &brief.run) };
+    // Boxed, so that a run takes only the memory of its own kind.
+    let ended = match brief.run.kind {
+        RunKind::Plan => Box::pin(job.plan()).await,
+        RunKind::Work => Box::pin(job.work()).await,
+        RunKind::Check => Box::pin(job.check()).await,
+        RunKind::Review => Box::pin(job.review()).await,
+        RunKind::Land | RunKind::Merge => Box::pin(job.land()).await,
+        RunKind::Report => Box::pin(job.report()).await,
+    };
+    if let Err(Halt::Trouble(reason)) = ended {
+        let _ = job.journal.commit(Then::Pause(Pause::attention(reason))).await;
+    }
+}
+
+impl<'a> Job<'a> {
+    fn target(&self) -> Result<&'a Target, Halt> {
+        self.needs("repo", &self.brief.target)
+    }
+
+    /// Something that the orchestrator puts in place before it starts a run of this kind.
+    fn needs<T>(&self, what: &str, value: &'a Option<T>) -> Result<&'a T, Halt> {
+        value.as_ref().ok_or_else(|| {
+            Halt::Trouble(format!("The {} run has no {what}, which is a bug in Muster.", self.brief.run.kind))
+        })
+    }
+
+    async fn finish(&mut self, outcome: Outcome) -> Result<(), Halt> {
+        self.journal.commit(Then::Finish(outcome)).await.map(drop)
+    }
+}
