@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use muster_protocol::{Agent, Land, Provider, Repo, ToolPolicy, limits::MIN_REPLY_TOKENS};
+use muster_protocol::{Agent, Land, Provider, Repo, TOOL_NAMES, ToolPolicy, limits::MIN_REPLY_TOKENS};
 
 use crate::{
     Home,
@@ -12,19 +12,6 @@ use crate::{
 
 const AGENT_KEYS: &[&str] = &["role", "model", "concurrency", "max_tokens", "workdir", "tools", "daily_usd"];
 const REPO_KEYS: &[&str] = &["url", "base", "setup", "check", "land", "protect"];
-const TOOLS: &[&str] = &[
-    "read_file",
-    "write_file",
-    "edit_file",
-    "list_files",
-    "search",
-    "shell",
-    "plan",
-    "verdict",
-    "ask_human",
-    "comment",
-    "give_up",
-];
 const POLICIES: &[(&str, ToolPolicy)] = &[("auto", ToolPolicy::Auto), ("deny", ToolPolicy::Deny)];
 const LANDINGS: &[(&str, Land)] = &[("branch", Land::Branch), ("merge", Land::Merge)];
 
@@ -39,7 +26,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn agent(&self, name: &str, value: &Value) -> Result<Agent, Mistake> {
         let agent = value.table(AGENT_KEYS)?;
-        let tools = agent.section("tools", TOOLS)?;
+        let tools = agent.section("tools", TOOL_NAMES)?;
         let concurrency = agent.get("concurrency", |value| value.count(1..=4096))?;
         let max_tokens = agent.get("max_tokens", |value| value.count(MIN_REPLY_TOKENS..=10_000_000))?;
         Ok(Agent {
