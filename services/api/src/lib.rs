@@ -1,1 +1,27 @@
-//! The HTTP API and its client.
+//! The HTTP API and its client. It keeps no state of its own: every answer comes from the bus.
+//!
+//! `operations.rs` describes each operation once, and that makes its route, its part of the OpenAPI document and its
+//! method on [`Client`].
+
+mod access;
+mod client;
+mod handlers;
+mod input;
+mod openapi;
+mod operations;
+mod presence;
+mod problem;
+mod pulses;
+mod server;
+mod streams;
+pub mod views;
+
+#[cfg(test)]
+mod tests;
+
+pub use client::{Client, ClientError, News};
+pub use presence::Visit;
+pub use problem::Problem;
+pub use server::{Api, Settings, start};
+
+const PREFIX: &str = "/api/v1";

@@ -1,1 +1,108 @@
-fn main() {}
+//! The `muster` command. It wires the services into one process, and is a client of their API.
+
+mod commands;
+mod exit;
+mod fleet;
+mod follow;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use commands::*;
+use exit::Exit;
+use terminal::Output;
+
+const EXAMPLES: &str = "\
+Start here:
+  muster demo                                  A tour that needs no key
+  muster run \"Add a --json flag, with tests\"   The real thing, in the current repo
+
+State lives in $MUSTER_HOME, or ~/.muster. Exit 0 is success, 1 is work that failed or
+stopped for a person, and 2 is a wrong call.";
+
+/// A fleet of AI agents that turns a goal into checked, reviewed work on a branch
+#[derive(Parser)]
+#[command(name = "muster", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Plan a goal, do it, check it, review it, and land it on a branch
+    Run(run::Args),
+    /// Take a tour on a scratch repo, with a scripted model
+    Demo,
+    /// Write a configuration file, and check that this machine is ready
+    Init,
+    /// Run the fleet in the foreground
+    Up(up::Args),
+    /// Show what the fleet is doing, and what waits for you
+    Status,
+    /// Show a task's transcript and check output, or the activity feed
+    Logs(logs::Args),
+    /// Show what has been spent
+    Costs(costs::Args),
+    /// Create, follow and steer tasks
+    #[command(subcommand, alias = "tasks")]
+    Task(task::Verb),
+    /// Manage the team
+    #[command(subcommand, alias = "agents")]
+    Agent(agent::Verb),
+    /// Manage the repos that work lands in
+    #[command(subcommand, alias = "repos")]
+    Repo(repo::Verb),
+}
+
+fn main() -> ExitCode {
+    muster_guard::become_launcher_if_asked();
+    exit::report(execute(Cli::parse()))
+}
+
+fn execute(Cli { command, json }: Cli) -> Result<Exit> {
+    let output = Output { json };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Run(args) => run::execute(args, output).await,
+            Command::Demo => demo::execute(output).await,
+            Command::Init => init::execute(output).await,
+            Command::Up(args) => up::execute(args, output).await,
+            Command::Status => status::execute(output).await,
+            Command::Logs(args) => logs::execute(args, output).await,
+            Command::Costs(args) => costs::execute(args, output).await,
+            Command::Task(verb) => task::execute(verb, output).await,
+            Command::Agent(verb) => agent::execute(verb, output).await,
+            Command::Repo(verb) => repo::execute(verb, output).await,
+        }
+    });
+    // A read of standard input may never return.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_manual_names_every_command_and_option() {
+        fn check(command: &clap::Command, words: &str, manual: &str) {
+            assert!(manual.contains(words), "docs/cli.md does not have `{words}`");
+            for option in command.get_arguments().filter(|option| !option.is_hide_set()).filter_map(|o| o.get_long()) {
+                assert!(manual.contains(&format!("--{option}")), "docs/cli.md does not have --{option} of `{words}`");
+            }
+            command.get_subcommands().for_each(|verb| check(verb, &format!("{words} {}", verb.get_name()), manual));
+        }
+        Cli::command().debug_assert();
+        check(&Cli::command(), "muster", include_str!("../../../docs/cli.md"));
+    }
+}

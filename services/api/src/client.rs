@@ -1,0 +1,123 @@
+//! The API's client. Most of its methods come from `operations.rs`.
+
+use std::time::Duration;
+
+use eventsource_stream::Eventsource;
+use futures::{StreamExt, stream::BoxStream};
+use muster_protocol::{Activity, TaskId};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    PREFIX, Problem, streams,
+    views::{Event, Watch},
+};
+
+const CONNECT_TIME: Duration = Duration::from_secs(5);
+/// Longer than the pause between a stream's keep-alives, and than the waits that the CLI asks for.
+const SILENCE: Duration = Duration::from_secs(90);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error(transparent)]
+    Refused(#[from] Problem),
+    #[error("the fleet stopped answering; `muster status` shows whether it is running")]
+    Lost(#[source] Option<reqwest::Error>),
+    #[error("the fleet's answer cannot be read ({0}); if it runs another version of Muster, restart it")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("no request can be made to {0}")]
+    Address(String),
+}
+
+impl From<reqwest::Error> for ClientError {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Lost(Some(error))
+    }
+}
+
+/// An item of the event stream.
+#[derive(Debug)]
+pub enum News {
+    Event(Event),
+    Step(Activity),
+}
+
+/// Talks to a fleet on this machine: in plain HTTP, and never through a proxy.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+    token: SecretString,
+}
+
+impl Client {
+    pub fn new(url: &str, token: SecretString) -> Result<Self, ClientError> {
+        // reqwest wants a TLS provider even where it will use none.
+        #[allow(deprecated, reason = "ring is the one provider in the tree")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+        Ok(Self {
+            http: http.connect_timeout(CONNECT_TIME).read_timeout(SILENCE).build()?,
+            url: url.parse().map_err(|error| ClientError::Address(format!("{url}: {error}")))?,
+            token,
+        })
+    }
+
+    /// The events after number `after`, and the steps from now on. The stream ends when the fleet does.
+    pub async fn events(
+        &self,
+        task: Option<TaskId>,
+        after: u64,
+    ) -> Result<BoxStream<'static, Result<News, ClientError>>, ClientError> {
+        let request = self.watch(streams::EVENTS, task).header(streams::LAST_EVENT_ID, after);
+        let items = Self::send(request).await?.bytes_stream().eventsource().map(|item| {
+            let item = item.map_err(|_| ClientError::Lost(None))?;
+            Ok(match item.event.as_str() {
+                streams::STEP => News::Step(serde_json::from_str(&item.data)?),
+                _ => News::Event(serde_json::from_str(&item.data)?),
+            })
+        });
+        Ok(items.boxed())
+    }
+
+    /// Counts as a client of the fleet, watching the goal of `task`, until the returned value is dropped.
+    pub async fn presence(&self, task: Option<TaskId>) -> Result<impl Send + Sync + use<>, ClientError> {
+        let mut stream = Self::send(self.watch(streams::PRESENCE, task)).await?;
+        let reader = tokio::spawn(async move { while let Ok(Some(_keep_alive)) = stream.chunk().await {} });
+        Ok(tokio_util::task::AbortOnDropHandle::new(reader))
+    }
+
+    fn watch(&self, path: &str, task: Option<TaskId>) -> RequestBuilder {
+        self.request(Method::GET, path, &[]).query(&Watch { task: task.map(|task| task.to_string()) })
+    }
+
+    /// Each of `values` fills one `{placeholder}` of the path, as one segment whatever it holds.
+    pub(crate) fn request(&self, method: Method, path: &str, values: &[String]) -> RequestBuilder {
+        let mut url = self.url.clone();
+        let mut values = values.iter().map(String::as_str);
+        if let Ok(mut segments) = url.path_segments_mut() {
+            for segment in PREFIX.split('/').chain(path.split('/')).filter(|segment| !segment.is_empty()) {
+                segments.push(match segment.starts_with('{').then(|| values.next()).flatten() {
+                    // URLs have no way to carry these as a segment. No id or name is like them.
+                    Some("" | "." | "..") => " ",
+                    Some(value) => value,
+                    None => segment,
+                });
+            }
+        }
+        self.http.request(method, url).bearer_auth(self.token.expose_secret())
+    }
+
+    pub(crate) async fn fetch<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ClientError> {
+        Ok(serde_json::from_slice(&Self::send(request).await?.bytes().await?)?)
+    }
+
+    async fn send(request: RequestBuilder) -> Result<Response, ClientError> {
+        let response = request.send().await?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        Err(ClientError::Refused(serde_json::from_slice(&response.bytes().await?)?))
+    }
+}

@@ -1,0 +1,34 @@
+use muster_protocol::{
+    TaskStatus,
+    messages::{CostGroup, GetOverview, ListCosts},
+};
+use strum::VariantArray;
+
+use super::{Result, limit, optional_task_id};
+use crate::{server::App, views::*};
+
+pub async fn list_costs(app: &App, filter: CostFilter) -> Result<Page<Cost>> {
+    let request = ListCosts {
+        by: filter.by.unwrap_or(CostGroup::Goal),
+        days: filter.days,
+        goal: optional_task_id(app, filter.goal).await?,
+        limit: limit(filter.limit)?,
+    };
+    Ok(Page::whole(app.bus.request(&request).await?))
+}
+
+pub async fn get_status(app: &App) -> Result<Status> {
+    let overview = app.bus.request(&GetOverview).await?;
+    let counts = TaskStatus::VARIANTS.iter().map(|status| (*status, 0)).chain(overview.tasks);
+    Ok(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        on_demand: app.presence.on_demand,
+        clients: app.presence.clients(),
+        tasks: counts.map(|(status, count)| (status.to_string(), count)).collect(),
+        running: overview.running.into_iter().map(Into::into).collect(),
+        today: overview.today.to_string(),
+        spent_today_usd: overview.spent_today.usd(),
+        daily_budget_usd: overview.daily_budget.usd(),
+        last_event: overview.last_event,
+    })
+}

@@ -1,0 +1,45 @@
+//! One function for each operation. They translate; the coordinator judges what is in a request.
+
+mod fleet;
+mod roster;
+mod runs;
+mod tasks;
+
+use std::str::FromStr;
+
+pub(crate) use fleet::*;
+use muster_protocol::{TaskId, limits::PAGE_ITEMS, messages::GetTask};
+pub(crate) use roster::*;
+pub(crate) use runs::*;
+pub(crate) use tasks::*;
+
+use crate::{Problem, server::App};
+
+const DEFAULT_LIMIT: u32 = 100;
+
+type Result<T> = std::result::Result<T, Problem>;
+
+/// A full id, or the short form of one.
+async fn task_id(app: &App, id: String) -> Result<TaskId> {
+    match id.parse() {
+        Ok(full) => Ok(full),
+        Err(_) => Ok(app.bus.request(&GetTask(id)).await?.item.id),
+    }
+}
+
+async fn optional_task_id(app: &App, id: Option<String>) -> Result<Option<TaskId>> {
+    let Some(id) = id else { return Ok(None) };
+    task_id(app, id).await.map(Some)
+}
+
+fn limit(asked: Option<u32>) -> Result<u32> {
+    match asked.unwrap_or(DEFAULT_LIMIT) {
+        limit @ 1..=PAGE_ITEMS => Ok(limit),
+        other => Err(Problem::invalid(format!("the limit is {other}: give one from 1 to {PAGE_ITEMS}"))),
+    }
+}
+
+fn cursor<T: FromStr>(after: Option<String>) -> Result<Option<T>> {
+    let wrong = |text| Problem::invalid(format!("{text:?} is no cursor of this list: give a page's `next` as `after`"));
+    after.map(|text| text.parse().map_err(|_| wrong(text))).transpose()
+}

@@ -1,0 +1,132 @@
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use muster_protocol::{
+    Money, TaskId, TaskSpec,
+    limits::DEPENDENCIES,
+    messages::{self, Fault, Once},
+};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Result, cursor, limit, optional_task_id, task_id};
+use crate::{Problem, operations::Answer, pulses::LOOK_AGAIN, server::App, views::*};
+
+const LONGEST_WAIT: f64 = 3600.0;
+
+pub async fn create_task(app: &App, key: Option<String>, task: NewTask) -> Result<Answer<Task>> {
+    let once = match (key, task.resume) {
+        (None, false) => Once::Never,
+        (None, true) => Once::WhileUnfinished,
+        (Some(key), false) => Once::ByKey(key),
+        (Some(_), true) => return Err(Problem::invalid("give an Idempotency-Key or `resume`, not both")),
+    };
+    let spec = TaskSpec {
+        title: task.title,
+        description: task.description.unwrap_or_default(),
+        acceptance: task.acceptance.map(Into::into).unwrap_or_default(),
+        agent: task.agent,
+        repo: task.repo,
+        depends_on: dependencies(app, task.depends_on.unwrap_or_default()).await?,
+        priority: task.priority.unwrap_or_default(),
+        budget: task.budget_usd.map(Money::from_usd).transpose()?,
+        base: task.base,
+        setup: task.setup,
+        check: task.check,
+        unchecked: task.unchecked,
+    };
+    let created = app.bus.request(&messages::CreateTask { spec, once }).await?;
+    Ok(Answer(if created.is_new { StatusCode::CREATED } else { StatusCode::OK }, created.task.into()))
+}
+
+async fn dependencies(app: &App, ids: Vec<String>) -> Result<Vec<TaskId>> {
+    // Each short id costs a look-up, so the count cannot be left to the coordinator.
+    if ids.len() > DEPENDENCIES {
+        return Err(Problem::invalid(format!("depends_on names {} tasks: give at most {DEPENDENCIES}", ids.len())));
+    }
+    let mut found = Vec::new();
+    for id in ids {
+        found.push(task_id(app, id).await.map_err(|problem| match problem.status {
+            404 => Problem::invalid(format!("depends_on: {problem}")),
+            _ => problem,
+        })?);
+    }
+    Ok(found)
+}
+
+pub async fn list_tasks(app: &App, filter: TaskFilter) -> Result<Page<Task>> {
+    let request = messages::ListTasks {
+        status: filter.status,
+        parent: optional_task_id(app, filter.parent).await?,
+        agent: filter.agent,
+        repo: filter.repo,
+        after: cursor(filter.after)?,
+        limit: limit(filter.limit)?,
+    };
+    Ok(Page::of(app.bus.request(&request).await?))
+}
+
+pub async fn get_task(app: &App, id: String, Wait { wait }: Wait) -> Result<Task> {
+    let Some(seconds) = wait else { return Ok(app.bus.request(&messages::GetTask(id)).await?.into()) };
+    if !(0.0..=LONGEST_WAIT).contains(&seconds) {
+        return Err(Problem::invalid(format!("wait is {seconds}: give from 0 to {LONGEST_WAIT} seconds")));
+    }
+    let deadline = Instant::now() + Duration::from_secs_f64(seconds);
+    let id = task_id(app, id).await?;
+    let mut settling = app.pulses.expect(id);
+    let request = messages::GetTask(id.to_string());
+    loop {
+        let in_time = Instant::now() < deadline;
+        let task = match app.bus.request(&request).await {
+            Err(Fault::Unavailable(_)) if in_time => None,
+            answer => Some(answer?),
+        };
+        let task = match task {
+            Some(task) if task.item.status.is_settled() || !in_time => return Ok(task.into()),
+            unsettled => unsettled,
+        };
+        tokio::select! {
+            () = settling.heard() => {}
+            () = sleep_until(deadline.min(Instant::now() + LOOK_AGAIN)) => {}
+            () = app.stopping.cancelled() => return task.map(Into::into).ok_or_else(Problem::stopping),
+        }
+    }
+}
+
+pub async fn update_task(app: &App, id: String, changes: TaskChanges) -> Result<Task> {
+    let request = messages::UpdateTask {
+        task: task_id(app, id).await?,
+        budget: changes.budget_usd.map(Money::from_usd).transpose()?,
+        priority: changes.priority,
+        check: changes.check,
+    };
+    Ok(app.bus.request(&request).await?.into())
+}
+
+pub async fn cancel_task(app: &App, id: String) -> Result<Task> {
+    Ok(app.bus.request(&messages::CancelTask(task_id(app, id).await?)).await?.into())
+}
+
+pub async fn retry_task(app: &App, id: String) -> Result<Task> {
+    Ok(app.bus.request(&messages::RetryTask(task_id(app, id).await?)).await?.into())
+}
+
+pub async fn approve_task(app: &App, id: String) -> Result<Task> {
+    Ok(app.bus.request(&messages::ApproveTask(task_id(app, id).await?)).await?.into())
+}
+
+pub async fn add_comment(app: &App, id: String, NewComment { body }: NewComment) -> Result<Answer<Comment>> {
+    let request = messages::AddComment { task: task_id(app, id).await?, body };
+    Ok(Answer(StatusCode::CREATED, app.bus.request(&request).await?.into()))
+}
+
+pub async fn list_comments(app: &App, id: String, paging: Paging) -> Result<Page<Comment>> {
+    let task = task_id(app, id).await?;
+    let request = messages::ListComments { task, after: cursor(paging.after)?, limit: limit(paging.limit)? };
+    Ok(Page::of(app.bus.request(&request).await?))
+}
+
+pub async fn list_activity(app: &App, filter: ActivityFilter) -> Result<Page<Event>> {
+    let task = optional_task_id(app, filter.task).await?;
+    let request = messages::ListEvents { task, after: cursor(filter.after)?, limit: limit(filter.limit)? };
+    Ok(Page::of(app.bus.request(&request).await?))
+}

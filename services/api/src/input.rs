@@ -1,0 +1,63 @@
+//! Reads the parts of a request. Whatever is wrong with one becomes a problem.
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    body::{Body, BodyDataStream},
+    extract::{FromRequestParts, Path, Query},
+    http::{StatusCode, Uri, request::Parts},
+};
+use futures::StreamExt;
+use muster_protocol::limits::REQUEST_BYTES;
+use serde::de::DeserializeOwned;
+
+use crate::Problem;
+
+const DISCARD_TIME: Duration = Duration::from_secs(1);
+
+pub(crate) async fn path(parts: &mut Parts) -> Result<String, Problem> {
+    let segment = Path::from_request_parts(parts, &()).await;
+    segment.map(|Path(segment)| segment).map_err(|error| malformed(error.body_text()))
+}
+
+/// A parameter with an empty value counts as left out.
+pub(crate) fn query<T: DeserializeOwned>(parts: &Parts) -> Result<T, Problem> {
+    let pairs = parts.uri.query().unwrap_or_default().split('&');
+    let given: Vec<_> = pairs.filter(|pair| !matches!(pair.split_once('='), Some((_, "")))).collect();
+    let uri: Uri = format!("/?{}", given.join("&")).parse().map_err(|_| malformed("the query is not part of a URL"))?;
+    Query::try_from_uri(&uri).map(|Query(query)| query).map_err(|error| malformed(error.body_text()))
+}
+
+pub(crate) fn header(parts: &Parts, name: &str) -> Result<Option<String>, Problem> {
+    let text = parts.headers.get(name).map(|value| value.to_str().map(str::to_owned));
+    text.transpose().map_err(|_| malformed(format!("the {name} header must be printable ASCII")))
+}
+
+pub(crate) async fn body<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        bytes.extend(chunk.map_err(|error| malformed(format!("the body was cut off ({error}); send it again")))?);
+        if bytes.len() > REQUEST_BYTES {
+            discard(chunks).await;
+            let detail = format!(
+                "the request is over the limit of {REQUEST_BYTES} bytes: put long material in a file in the repo, \
+                 and name that file"
+            );
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        }
+    }
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    Json::from_bytes(json).map(|Json(value)| value).map_err(|error| Problem::new(error.status(), error.body_text()))
+}
+
+/// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
+pub(crate) async fn discard(chunks: BodyDataStream) {
+    let rest = chunks.take_while(|chunk| std::future::ready(chunk.is_ok())).count();
+    let _ = tokio::time::timeout(DISCARD_TIME, rest).await;
+}
+
+fn malformed(detail: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, detail)
+}

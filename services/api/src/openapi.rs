@@ -1,0 +1,95 @@
+//! The OpenAPI document, made from the operations' descriptions.
+
+use std::collections::BTreeMap;
+
+use axum::http::{Method, StatusCode};
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema, openapi::path::ParameterIn};
+
+use crate::{PREFIX, Problem, problem};
+
+pub(crate) struct Description {
+    pub method: Method,
+    pub path: &'static str,
+    operation: Value,
+    parameters: Vec<Value>,
+    schemas: BTreeMap<String, Value>,
+}
+
+impl Description {
+    pub fn new(name: &str, method: Method, path: &'static str, summary: &str) -> Self {
+        let operation = json!({ "operationId": name, "summary": summary.trim() });
+        let mut this = Self { method, path, operation, parameters: Vec::new(), schemas: BTreeMap::new() };
+        let content = this.content::<Problem>(problem::MEDIA_TYPE);
+        this.operation["responses"]["default"] = json!({ "description": "A problem", "content": content });
+        this
+    }
+
+    pub fn path(mut self, name: &str) -> Self {
+        self.parameters.push(json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
+        self
+    }
+
+    pub fn header(mut self, name: &str) -> Self {
+        self.parameters.push(json!({ "name": name, "in": "header", "schema": { "type": "string" } }));
+        self
+    }
+
+    pub fn query<T: IntoParams>(mut self) -> Self {
+        self.parameters.extend(T::into_params(|| Some(ParameterIn::Query)).iter().map(|parameter| json!(parameter)));
+        self
+    }
+
+    pub fn body<T: ToSchema>(mut self) -> Self {
+        self.operation["requestBody"] = json!({ "required": true, "content": self.content::<T>("application/json") });
+        self
+    }
+
+    pub fn reply<T: ToSchema>(mut self, statuses: &[u16], media_type: &str) -> Self {
+        let content = self.content::<T>(media_type);
+        for status in statuses {
+            let description = StatusCode::from_u16(*status).ok().and_then(|status| status.canonical_reason());
+            self.operation["responses"][status.to_string()] = json!({ "description": description, "content": content });
+        }
+        self
+    }
+
+    /// For the parameter of a generic type, which refers to its schema but does not supply it.
+    pub fn mentions<T: ToSchema>(mut self) -> Self {
+        self.schema::<T>();
+        self
+    }
+
+    fn content<T: ToSchema>(&mut self, media_type: &str) -> Value {
+        json!({ media_type: { "schema": self.schema::<T>() } })
+    }
+
+    fn schema<T: ToSchema>(&mut self) -> Value {
+        // All the instances of a generic type have one name, so they cannot be components.
+        if std::any::type_name::<T>().contains('<') {
+            return json!(T::schema());
+        }
+        let mut used = vec![(T::name().into(), T::schema())];
+        T::schemas(&mut used);
+        self.schemas.extend(used.into_iter().map(|(name, schema)| (name, json!(schema))));
+        json!({ "$ref": format!("#/components/schemas/{}", T::name()) })
+    }
+}
+
+pub(crate) fn document(descriptions: Vec<Description>) -> Value {
+    let mut document = json!({
+        "openapi": "3.1.0",
+        "info": { "title": "Muster", "version": env!("CARGO_PKG_VERSION") },
+        "servers": [{ "url": PREFIX }],
+        "security": [{ "token": [] }],
+        "components": { "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },
+    });
+    for Description { method, path, mut operation, parameters, schemas } in descriptions {
+        operation["parameters"] = parameters.into();
+        document["paths"][path][method.as_str().to_lowercase()] = operation;
+        for (name, schema) in schemas {
+            document["components"]["schemas"][name] = schema;
+        }
+    }
+    document
+}

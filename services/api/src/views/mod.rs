@@ -1,0 +1,40 @@
+//! What the API takes and gives, as JSON. Money is in dollars, and times are RFC 3339.
+
+mod fleet;
+mod roster;
+mod runs;
+mod tasks;
+
+pub use fleet::*;
+use muster_protocol::messages;
+pub use roster::*;
+pub use runs::*;
+use serde::{Deserialize, Serialize};
+pub use tasks::*;
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `after` of the next page, if there is one.
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub(crate) fn of<Item: Into<T>>(page: messages::Page<Item, impl ToString>) -> Self {
+        Self { next: page.next.map(|cursor| cursor.to_string()), ..Self::whole(page.items) }
+    }
+
+    pub(crate) fn whole<Item: Into<T>>(items: Vec<Item>) -> Self {
+        Self { items: items.into_iter().map(Into::into).collect(), next: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Paging {
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// From 1 to 1,000; 100 by default.
+    pub limit: Option<u32>,
+}

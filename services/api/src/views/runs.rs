@@ -1,0 +1,153 @@
+use muster_protocol::{self as protocol, RunId, RunKind, RunStatus, TaskId};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub id: RunId,
+    pub task: TaskId,
+    pub goal: TaskId,
+    pub kind: RunKind,
+    /// Absent on runs that use no model.
+    pub agent: Option<String>,
+    pub status: RunStatus,
+    /// The current or last holder.
+    pub worker: Option<String>,
+    /// How many times it has been given to a worker.
+    pub epoch: u32,
+    /// What it is doing, or how it ended.
+    pub activity: String,
+    /// The number of its next journal step.
+    pub steps: u32,
+    pub cost_usd: f64,
+    #[schema(format = DateTime)]
+    pub created_at: String,
+    #[schema(format = DateTime)]
+    pub updated_at: String,
+}
+
+impl From<protocol::Run> for Run {
+    fn from(run: protocol::Run) -> Self {
+        Self {
+            id: run.id,
+            task: run.task,
+            goal: run.goal,
+            kind: run.kind,
+            agent: run.agent,
+            status: run.status,
+            worker: run.worker,
+            epoch: run.epoch.0,
+            activity: run.activity,
+            steps: run.steps,
+            cost_usd: run.cost.usd(),
+            created_at: run.created_at.to_string(),
+            updated_at: run.updated_at.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct RunFilter {
+    pub task: Option<String>,
+    /// The runs of this goal and of its children.
+    pub goal: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// From 1 to 1,000; 100 by default.
+    pub limit: Option<u32>,
+}
+
+/// What one commit appended to a run's journal.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Step {
+    pub number: u32,
+    #[schema(format = DateTime)]
+    pub at: String,
+    pub cost_usd: f64,
+    pub entries: Vec<Entry>,
+}
+
+impl From<protocol::Step> for Step {
+    fn from(protocol::Step { number, at, cost, entries }: protocol::Step) -> Self {
+        Self {
+            number,
+            at: at.to_string(),
+            cost_usd: cost.usd(),
+            entries: entries.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// What the model is first told.
+    Opening { system: String, prompt: String },
+    /// What the model said. `truncated` means that it ran into `max_tokens`.
+    Reply { text: String, calls: Vec<Call>, usage: Option<Usage>, truncated: bool },
+    /// An unsafe call is about to be made. With no result after it, its outcome is unknown.
+    Intent { call: String },
+    /// A tool's output.
+    Result { call: String, output: String, failed: bool },
+    /// Words for the model: comments, or a notice from Muster.
+    Message { text: String },
+    /// The files were saved.
+    Snapshot { commit: String },
+    /// A branch is about to move.
+    Landing { branch: String, old: Option<String>, new: String },
+    /// For people, such as a check's output; the model never sees it.
+    Note { text: String },
+}
+
+impl From<protocol::Entry> for Entry {
+    fn from(entry: protocol::Entry) -> Self {
+        use protocol::Entry as Kept;
+        match entry {
+            Kept::Opening { system, prompt } => Self::Opening { system, prompt },
+            Kept::Reply(reply) => Self::Reply {
+                text: reply.text(),
+                calls: reply.calls().cloned().map(Into::into).collect(),
+                usage: reply.usage.map(Into::into),
+                truncated: reply.truncated,
+            },
+            Kept::Intent { call } => Self::Intent { call },
+            Kept::Result(protocol::ToolResult { call, output, failed }) => Self::Result { call, output, failed },
+            Kept::Message(text) => Self::Message { text },
+            Kept::Snapshot(snapshot) => Self::Snapshot { commit: snapshot.commit.0 },
+            Kept::Landing(protocol::RefMove { branch, old, new }) => {
+                Self::Landing { branch, old: old.map(|old| old.0), new: new.0 }
+            }
+            Kept::Note(text) => Self::Note { text },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, so not always valid JSON.
+    pub arguments: String,
+}
+
+impl From<protocol::ToolCall> for Call {
+    fn from(protocol::ToolCall { id, name, arguments }: protocol::ToolCall) -> Self {
+        Self { id, name, arguments }
+    }
+}
+
+/// Tokens. The four counts do not overlap.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+impl From<protocol::Usage> for Usage {
+    fn from(protocol::Usage { input, cache_read, cache_write, output }: protocol::Usage) -> Self {
+        Self { input, cache_read, cache_write, output }
+    }
+}

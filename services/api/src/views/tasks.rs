@@ -1,0 +1,218 @@
+use muster_protocol::{self as protocol, Costed, EventKind, Money, Need, RunId, Stage, TaskId, TaskStatus};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    pub title: String,
+    pub description: Option<String>,
+    pub acceptance: Option<Criteria>,
+    /// With none, the task is a goal: the orchestrator plans it.
+    pub agent: Option<String>,
+    pub repo: Option<String>,
+    /// Tasks that must be done first.
+    pub depends_on: Option<Vec<String>>,
+    /// Higher goes first; 0 by default.
+    pub priority: Option<i32>,
+    /// Covers the task's children too.
+    pub budget_usd: Option<f64>,
+    /// In place of the repo's own `base`.
+    pub base: Option<String>,
+    /// In place of the repo's own `setup`.
+    pub setup: Option<String>,
+    /// In place of the repo's own `check`.
+    pub check: Option<String>,
+    /// Run no check at all.
+    #[serde(default)]
+    pub unchecked: bool,
+    /// Carry on with an unfinished task that has the same words, repo and agent, if there is one.
+    #[serde(default)]
+    pub resume: bool,
+}
+
+/// What must be true of the finished work.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub enum Criteria {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<Criteria> for Vec<String> {
+    fn from(criteria: Criteria) -> Self {
+        match criteria {
+            Criteria::One(text) if text.trim().is_empty() => Vec::new(),
+            Criteria::One(text) => vec![text],
+            Criteria::Many(texts) => texts,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskChanges {
+    pub budget_usd: Option<f64>,
+    pub priority: Option<i32>,
+    pub check: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub description: String,
+    pub acceptance: Vec<String>,
+    pub status: TaskStatus,
+    /// `plan`, `children`, `report`, `work`, `check`, `review`, `approval`, `land` or `merge`.
+    #[schema(value_type = String)]
+    pub stage: Stage,
+    /// Why it has this status.
+    pub reason: Option<String>,
+    pub needs: Option<Need>,
+    pub agent: Option<String>,
+    pub repo: Option<String>,
+    pub parent: Option<TaskId>,
+    pub children: Vec<TaskId>,
+    pub depends_on: Vec<TaskId>,
+    pub priority: i32,
+    pub budget_usd: Option<f64>,
+    /// Its children's cost included.
+    pub cost_usd: f64,
+    /// The agent's closing words, or the goal's report.
+    pub result: Option<String>,
+    /// The branch that holds the work, once it has landed.
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub base: Option<String>,
+    pub setup: Option<String>,
+    /// The check that its work passed, or else the one that it was given.
+    pub check: Option<String>,
+    pub unchecked: bool,
+    /// The protected paths that its work changes.
+    pub protected: Vec<String>,
+    #[schema(format = DateTime)]
+    pub created_at: String,
+    #[schema(format = DateTime)]
+    pub updated_at: String,
+}
+
+impl From<Costed<protocol::Task>> for Task {
+    fn from(Costed { item: task, cost }: Costed<protocol::Task>) -> Self {
+        let spec = task.spec;
+        let (branch, commit) = task.landed.map(|tip| (tip.branch, tip.commit.0)).unzip();
+        let (passed, protected) = task.progress.candidate.map(|work| (work.check, work.protected)).unwrap_or_default();
+        Self {
+            id: task.id,
+            title: spec.title,
+            description: spec.description,
+            acceptance: spec.acceptance,
+            status: task.status,
+            stage: task.progress.stage,
+            reason: task.reason,
+            needs: task.needs,
+            agent: spec.agent,
+            repo: spec.repo,
+            parent: task.parent,
+            children: task.children,
+            depends_on: spec.depends_on,
+            priority: spec.priority,
+            budget_usd: spec.budget.map(Money::usd),
+            cost_usd: cost.usd(),
+            result: task.result,
+            branch,
+            commit,
+            base: spec.base,
+            setup: spec.setup,
+            check: passed.map(|report| report.command).or(spec.check),
+            unchecked: spec.unchecked,
+            protected,
+            created_at: task.created_at.to_string(),
+            updated_at: task.updated_at.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct TaskFilter {
+    #[param(inline)]
+    pub status: Option<TaskStatus>,
+    pub parent: Option<String>,
+    pub agent: Option<String>,
+    pub repo: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+    /// From 1 to 1,000; 100 by default.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Wait {
+    /// Seconds, up to 3,600, to hold the reply until the status is `done`, `failed`, `cancelled` or `needs_input`.
+    pub wait: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewComment {
+    pub body: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Comment {
+    pub task: TaskId,
+    pub number: u32,
+    /// `person`, `muster`, or an agent's name.
+    pub author: String,
+    pub body: String,
+    #[schema(format = DateTime)]
+    pub at: String,
+}
+
+impl From<protocol::Comment> for Comment {
+    fn from(protocol::Comment { task, number, author, body, at }: protocol::Comment) -> Self {
+        Self { task, number, author: author.name().into(), body, at: at.to_string() }
+    }
+}
+
+/// A line of the activity feed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    /// Counts from 1 across the fleet.
+    pub number: u64,
+    #[schema(format = DateTime)]
+    pub at: String,
+    pub goal: TaskId,
+    pub task: TaskId,
+    pub run: Option<RunId>,
+    pub kind: EventKind,
+    /// The task's status after the event.
+    pub status: TaskStatus,
+    pub text: String,
+}
+
+impl From<protocol::Event> for Event {
+    fn from(protocol::Event { number, at, goal, task, run, kind, status, text }: protocol::Event) -> Self {
+        Self { number, at: at.to_string(), goal, task, run, kind, status, text }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct ActivityFilter {
+    /// Only this task and its children.
+    pub task: Option<String>,
+    /// An event's number.
+    pub after: Option<String>,
+    /// From 1 to 1,000; 100 by default.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Watch {
+    /// A task, with its children.
+    pub task: Option<String>,
+}

@@ -1,0 +1,107 @@
+//! A journal's steps, for a person to read.
+
+use muster_api::views::{Call, Entry, Step};
+use muster_protocol::Oid;
+use serde_json::{Map, Value};
+
+use crate::terminal::{brief, clean, count, indent, paint};
+
+/// Lines kept from each end of a long text.
+const ENDS: usize = 6;
+const WIDTH: usize = 200;
+
+pub fn step(step: &Step, full: bool) -> String {
+    let texts = step.entries.iter().map(|item| entry(item, full)).filter(|text| !text.is_empty());
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+fn entry(entry: &Entry, full: bool) -> String {
+    match entry {
+        Entry::Opening { system, prompt } if full => block("> ", &format!("{system}\n\n{prompt}"), paint::faint),
+        Entry::Opening { .. } | Entry::Intent { .. } | Entry::Snapshot { .. } => String::new(),
+        Entry::Reply { text, calls, truncated, .. } => {
+            let cut = truncated.then(|| paint::waiting("(cut off at max_tokens)"));
+            let parts = [clean(text.trim())].into_iter().chain(calls.iter().map(|item| call(item, full))).chain(cut);
+            parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        }
+        Entry::Result { output, failed, .. } => {
+            block("  ", &abridged(output, full), if *failed { paint::bad } else { paint::faint })
+        }
+        Entry::Message { text } => block("> ", &abridged(text, full), paint::waiting),
+        Entry::Landing { branch, new, .. } => paint::good(&format!("Moves {branch} to {}", Oid(new.clone()).short())),
+        Entry::Note { text } => clean(text.trim_end()),
+    }
+}
+
+/// Short arguments go on the tool's line, and long ones under it.
+fn call(call: &Call, full: bool) -> String {
+    let Ok(arguments) = serde_json::from_str::<Map<String, Value>>(&call.arguments) else {
+        return format!("{}\n{}", paint::active(&format!("● {}", call.name)), block("  ", &call.arguments, clean));
+    };
+    let (mut line, mut below) = (paint::active(&format!("● {}", call.name)), String::new());
+    let is_alone = arguments.len() == 1;
+    for (name, value) in arguments {
+        let text = match value {
+            Value::String(text) => text,
+            Value::Array(_) | Value::Object(_) => format!("{value:#}"),
+            other => other.to_string(),
+        };
+        let label = paint::faint(&format!("{name}:"));
+        if text.contains('\n') || text.len() > WIDTH {
+            below += &format!("\n  {label}\n{}", block("    ", &abridged(&text, full), clean));
+        } else if is_alone || name == "path" {
+            line += &format!(" {}", clean(&text));
+        } else {
+            below += &format!("\n  {label} {}", clean(&text));
+        }
+    }
+    line + &below
+}
+
+fn block(prefix: &str, text: &str, colour: fn(&str) -> String) -> String {
+    indent(&clean(text), prefix).lines().map(colour).collect::<Vec<_>>().join("\n")
+}
+
+fn abridged(text: &str, full: bool) -> String {
+    if full {
+        return text.into();
+    }
+    let cut = |line: &str| if line.len() > 5 * WIDTH { brief(line, 5 * WIDTH) } else { line.into() };
+    let mut lines: Vec<_> = text.trim_end().lines().map(cut).collect();
+    if lines.len() > 3 * ENDS {
+        let gap = format!("… {} more; --full shows them", count(lines.len() - 2 * ENDS, "line"));
+        lines.splice(ENDS..lines.len() - ENDS, [gap]);
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plain(item: Entry, full: bool) -> String {
+        console::strip_ansi_codes(&entry(&item, full)).into()
+    }
+
+    fn calling(name: &str, arguments: &str) -> Entry {
+        let calls = vec![Call { id: "1".into(), name: name.into(), arguments: arguments.into() }];
+        Entry::Reply { text: String::new(), calls, usage: None, truncated: false }
+    }
+
+    #[test]
+    fn calls_read_as_commands_even_when_their_json_is_broken() {
+        assert_eq!(plain(calling("shell", r#"{"command":"ls \u0007-l"}"#), false), "● shell ls -l");
+        let write = calling("write_file", r#"{"path":"a","content":"x\ny\n"}"#);
+        assert_eq!(plain(write, false), "● write_file a\n  content:\n    x\n    y");
+        assert_eq!(plain(calling("shell", "{\"comm"), false), "● shell\n  {\"comm");
+    }
+
+    #[test]
+    fn a_tools_output_is_abridged_but_a_checks_is_not() {
+        let text: String = (1..=100).map(|number| format!("{number}\n")).collect();
+        let result = || Entry::Result { call: "1".into(), output: text.clone(), failed: false };
+        assert!(plain(result(), false).contains("  6\n  … 88 lines more; --full shows them\n  95\n"));
+        assert_eq!(plain(result(), true).lines().count(), 100);
+        assert_eq!(plain(Entry::Note { text: text.clone() }, false).lines().count(), 100);
+    }
+}

@@ -1,0 +1,34 @@
+//! One file for each command.
+
+pub mod agent;
+pub mod costs;
+pub mod demo;
+pub mod init;
+pub mod logs;
+pub mod repo;
+pub mod run;
+pub mod status;
+pub mod task;
+pub mod up;
+
+use muster_api::{ClientError, views::Page};
+
+/// Every item of a list. `page` fetches the page that follows a cursor.
+async fn all_pages<T>(
+    mut after: Option<String>,
+    page: impl AsyncFn(Option<String>) -> Result<Page<T>, ClientError>,
+) -> Result<Vec<T>, ClientError> {
+    let mut items = Vec::new();
+    loop {
+        let page = page(after).await?;
+        items.extend(page.items);
+        after = page.next;
+        if after.is_none() {
+            return Ok(items);
+        }
+    }
+}
+
+fn source(declared: bool) -> String {
+    if declared { "configuration" } else { "database" }.into()
+}

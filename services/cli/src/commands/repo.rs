@@ -1,0 +1,198 @@
+use std::path::Path;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use muster_api::{
+    Client,
+    views::{NewRepo, Repo},
+};
+use muster_git::Local;
+use muster_protocol::{Land, limits::NAME_CHARS};
+
+use super::source;
+use crate::{
+    exit::{Exit, wrong_call},
+    fleet::{Launch, Session},
+    terminal::{self, Output, Table, clean, fields, one_line, paint},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// List the repos
+    #[command(alias = "ls")]
+    List,
+    /// Show a repo
+    Show { name: String },
+    /// Give a repo a name and settings
+    #[command(alias = "add")]
+    Create(Create),
+    /// Forget a repo; its files and branches stay
+    #[command(alias = "rm")]
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+pub struct Create {
+    name: String,
+    /// A folder in the repo, or any git URL
+    #[arg(value_name = "PATH_OR_URL", default_value = ".")]
+    location: String,
+    /// The branch that work starts from [default: the current one]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+    /// The command that must pass on the commit that lands [default: guessed]
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// The command that fetches dependencies; "" for none [default: guessed]
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Leave finished work on its branch, or merge it into the base
+    #[arg(long, default_value = "branch")]
+    #[arg(value_parser = PossibleValuesParser::new(["branch", "merge"]).try_map(|name| name.parse::<Land>()))]
+    land: Land,
+    /// Paths whose change needs your approval, as in .gitignore; repeat for more
+    #[arg(long, value_name = "PATTERN")]
+    protect: Option<Vec<String>>,
+    /// Replace the repo of this name, if there is one
+    #[arg(long)]
+    replace: bool,
+}
+
+pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
+    Session::with(Launch::usual()?, async |Session { api, .. }| match verb {
+        Verb::List => output.show(&api.list_repos().await?, |page| table(&page.items)),
+        Verb::Show { name } => output.show(&api.get_repo(name).await?, describe),
+        Verb::Create(args) => output.show(&create(api, args).await?, describe),
+        Verb::Remove { name } => output.show(&api.remove_repo(name).await?, |gone| {
+            format!("Forgot the repo {}. Its files and branches stay.", one_line(&gone.name))
+        }),
+    })
+    .await?;
+    Ok(Exit::Success)
+}
+
+async fn create(api: &Client, args: Create) -> Result<Repo> {
+    let Create { name, location, base, check, setup, land, protect, replace } = args;
+    if !replace && api.list_repos().await?.items.iter().any(|repo| repo.name == name && !repo.declared) {
+        return Err(wrong_call(format!("there is already a repo {name:?}: add --replace, or pick another name")));
+    }
+    let (url, local) = inspect(&location).await?;
+    let repo = api.put_repo(name, &NewRepo { url, base, setup, check, land, protect }).await?;
+    match local.filter(|_| repo.check.is_none()).map(|local| local.guess.check) {
+        Some(Some(guess)) => terminal::note(format!("As the repo stands, its check is {}.", paint::active(&guess))),
+        Some(None) => terminal::warn("no check can be guessed for this repo: give one with --check"),
+        None => {}
+    }
+    Ok(repo)
+}
+
+/// A listed repo, and how it stands if it is on this machine.
+pub struct Found {
+    pub repo: Repo,
+    pub local: Option<Local>,
+}
+
+impl Found {
+    /// By name, path or URL. One that is not listed yet is listed now, under its folder's name.
+    pub async fn find(api: &Client, wanted: &str) -> Result<Self> {
+        let listed = api.list_repos().await?.items;
+        if let Some(repo) = listed.iter().find(|repo| repo.name == wanted) {
+            return Ok(Self { repo: repo.clone(), local: inspect(&repo.url).await?.1 });
+        }
+        let (url, local) = inspect(wanted).await.map_err(|error| {
+            let names = listed.iter().map(|repo| repo.name.as_str()).collect::<Vec<_>>().join(", ");
+            if names.is_empty() { error } else { wrong_call(format!("{error}\n--repo also takes a name: {names}")) }
+        })?;
+        let is_here = |repo: &&Repo| {
+            repo.url == url || Path::new(&repo.url).canonicalize().is_ok_and(|path| path == Path::new(&url))
+        };
+        let repo = match listed.iter().find(is_here) {
+            Some(repo) => repo.clone(),
+            None => {
+                let name = free_name(&url, |name| listed.iter().any(|repo| repo.name == name));
+                api.put_repo(name, &NewRepo { url, ..NewRepo::default() }).await?
+            }
+        };
+        Ok(Self { repo, local })
+    }
+
+    /// What a task in it starts from, unless the repo settles that itself.
+    pub fn base(&self) -> Option<String> {
+        self.local.as_ref().filter(|_| self.repo.base.is_none()).map(|local| local.head.clone())
+    }
+}
+
+async fn inspect(location: &str) -> Result<(String, Option<Local>)> {
+    if is_url(location) && !Path::new(location).exists() {
+        return Ok((location.into(), None));
+    }
+    let local = muster_git::inspect(Path::new(location)).await.map_err(wrong_call)?;
+    Ok((utf8(&local.root)?.into(), Some(local)))
+}
+
+/// Git's own rule: a colon before any slash.
+pub fn is_url(location: &str) -> bool {
+    location.split('/').next().is_some_and(|start| start.contains(':'))
+}
+
+pub fn utf8(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| wrong_call(format!("the path {} is not UTF-8: rename or move it", path.display())))
+}
+
+fn free_name(url: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    const SUFFIX_ROOM: usize = 8;
+    let folder = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default();
+    let words = folder.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let mut stem = words.collect::<Vec<_>>().join("-").to_lowercase();
+    stem.truncate(NAME_CHARS - SUFFIX_ROOM);
+    let stem = Some(stem.trim_matches(['-', '_'])).filter(|stem| !stem.is_empty()).unwrap_or("repo");
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    std::iter::once(stem.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+fn table(repos: &[Repo]) -> String {
+    let rows = repos.iter().map(|repo| {
+        let (base, check) = (repo.base.as_deref().unwrap_or("(current)"), repo.check.as_deref().unwrap_or("(guessed)"));
+        [&repo.name, base, &repo.land.to_string(), &source(repo.declared), &repo.url, check].map(one_line)
+    });
+    Table::new(["NAME", "BASE", "LAND", "FROM", "URL", "CHECK"], rows)
+        .or("No repos yet. `muster run` lists the one that it is run in.")
+}
+
+fn describe(repo: &Repo) -> String {
+    let or = |value: &Option<String>, default| Some(value.as_deref().map_or_else(|| paint::faint(default), clean));
+    fields([
+        ("Repo", Some(one_line(&repo.name))),
+        ("URL", Some(one_line(&repo.url))),
+        ("Base", or(&repo.base, "the current branch")),
+        ("Setup", or(&repo.setup, "guessed")),
+        ("Check", or(&repo.check, "guessed")),
+        ("Land", Some(repo.land.to_string())),
+        (
+            "Protect",
+            or(&repo.protect.as_ref().map(|paths| paths.join("\n")), "CI configuration and the check's script"),
+        ),
+        ("From", Some(source(repo.declared))),
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_folder_gives_a_name_that_is_free() {
+        let name = |url| free_name(url, |name| ["app", "app-2"].contains(&name));
+        assert_eq!(name("/srv/app"), "app-3");
+        assert_eq!(name("/home/me/My Café (v2)"), "my-caf-v2");
+        assert_eq!(name("git@example.com:tool.git/"), "tool");
+        assert_eq!(name("/srv/日本語"), "repo");
+        assert!(name(&"x".repeat(300)).len() <= NAME_CHARS);
+    }
+
+    #[test]
+    fn a_colon_after_a_slash_is_part_of_a_path() {
+        assert!(is_url("https://example.com/a.git") && is_url("git@example.com:a.git"));
+        assert!(!is_url("./a:b") && !is_url("/srv/a:b") && !is_url("app"));
+    }
+}

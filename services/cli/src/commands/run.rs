@@ -1,0 +1,167 @@
+use anyhow::{Result, anyhow};
+use muster_api::views::NewTask;
+use muster_config::NO_TEAM;
+
+use super::repo::Found;
+use crate::{
+    exit::{Exit, wrong_call},
+    fleet::{Launch, Session},
+    follow,
+    terminal::{self, Output, brief, dollars, one_line, paint, parse_dollars},
+};
+
+const TITLE_CHARS: usize = 100;
+
+#[derive(clap::Args)]
+#[command(after_help = "Stop it at any moment; the same command carries on from the step that it had reached.")]
+pub struct Args {
+    /// What you want done, in your own words and at any length
+    goal: String,
+    /// The repo to work in [default: the one that this folder is in]
+    #[arg(long, value_name = "PATH_OR_NAME")]
+    repo: Option<String>,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+/// How a task is to be done.
+#[derive(clap::Args)]
+pub struct Terms {
+    /// The command that must pass on the commit that lands [default: the repo's, or a guess]
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Run no check, and mark the result as unchecked
+    #[arg(long, conflicts_with = "check")]
+    no_check: bool,
+    /// The command that fetches dependencies; "" for none [default: the repo's, or a guess]
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Give it all to this agent, with no plan
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The most that it may cost [default: 20, or the configuration's]
+    #[arg(long, value_name = "USD", value_parser = parse_dollars, allow_negative_numbers = true)]
+    budget: Option<f64>,
+}
+
+impl Terms {
+    pub fn task(self, words: &str, place: Option<&Found>) -> NewTask {
+        let (title, description) = title_and_description(words);
+        NewTask {
+            title,
+            description,
+            agent: self.agent,
+            repo: place.map(|place| place.repo.name.clone()),
+            base: place.and_then(Found::base),
+            budget_usd: self.budget,
+            setup: self.setup,
+            check: self.check,
+            unchecked: self.no_check,
+            ..NewTask::default()
+        }
+    }
+}
+
+pub async fn execute(Args { goal, repo, terms }: Args, output: Output) -> Result<Exit> {
+    if one_line(&goal).is_empty() {
+        return Err(wrong_call("the goal is empty: say what you want done, as in `muster run \"Fix the typos\"`"));
+    }
+    Session::with(Launch::usual()?, async |session| {
+        require_team(session).await?;
+        muster_guard::probe().await.map_err(|error| anyhow!("{error}"))?;
+        let place = Found::find(&session.api, repo.as_deref().unwrap_or(".")).await?;
+        let mut request = NewTask { resume: true, ..terms.task(&goal, Some(&place)) };
+        settle_check(&mut request, &place, output).await?;
+        explain_base(&place);
+
+        let after = session.api.get_status().await?.last_event;
+        let goal = session.api.create_task(None, &request).await?;
+        if !follow::is_new(&session.api, &goal, after).await? {
+            let spent = dollars(goal.cost_usd);
+            terminal::note(format!("Resuming {} from where it stopped, with {spent} spent.", goal.id.short()));
+        }
+        follow::to_the_end(session, goal, after, output).await
+    })
+    .await
+}
+
+async fn require_team(session: &Session) -> Result<()> {
+    if session.api.list_agents().await?.items.is_empty() {
+        let restart =
+            format!("\nThen restart the running fleet (pid {}), so that it sees the change.", session.fleet.pid);
+        return Err(wrong_call(format!("{NO_TEAM}{}", if session.fleet.on_demand { "" } else { &restart })));
+    }
+    if let Some(chosen) = &session.fleet.team {
+        terminal::note(paint::faint(chosen));
+    }
+    Ok(())
+}
+
+/// A guess is not passed on: the worker makes the same one, and protects the script that it names.
+async fn settle_check(request: &mut NewTask, place: &Found, output: Output) -> Result<()> {
+    let is_open = request.check.is_none() && !request.unchecked && place.repo.check.is_none();
+    let Some(local) = place.local.as_ref().filter(|_| is_open) else { return Ok(()) };
+    if let Some(guess) = &local.guess.check {
+        terminal::note(format!("The check is {}, guessed from the repo; --check sets another.", paint::active(guess)));
+        return Ok(());
+    }
+    if output.can_ask() {
+        terminal::note("No check can be guessed from this repo. Work lands only if its check exits 0.");
+        request.check = terminal::ask("Which command checks it?").await;
+    }
+    match request.check {
+        Some(_) => Ok(()),
+        None => Err(wrong_call(
+            "this repo has no check, and none can be guessed: give one with --check CMD, or land unchecked work with \
+             --no-check",
+        )),
+    }
+}
+
+fn explain_base(Found { repo, local }: &Found) {
+    let Some(local) = local else { return };
+    let base = repo.base.as_ref().unwrap_or(&local.head);
+    if *base != local.head {
+        let (base, head) = (paint::strong(base), one_line(&local.head));
+        terminal::note(format!("Work starts from {base}, the base of the repo {}, and not from {head}.", repo.name));
+    }
+    if local.dirty {
+        let base = paint::strong(base);
+        terminal::note(format!("Uncommitted changes are left out, and untouched: work starts from the tip of {base}."));
+    }
+}
+
+/// The first line is the title. If that is too long to be one, its start is, and the description has every word.
+fn title_and_description(words: &str) -> (String, Option<String>) {
+    let words = words.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+    let (first, rest) = words.split_once('\n').unwrap_or((&words, ""));
+    let title = one_line(first);
+    if title.chars().count() <= TITLE_CHARS {
+        return (title, Some(rest.trim_start_matches('\n').to_owned()).filter(|rest| !rest.is_empty()));
+    }
+    let start: String = title.chars().take(TITLE_CHARS - 1).collect();
+    let whole_words = start.rsplit_once(' ').map_or(start.as_str(), |(words, _)| words);
+    (brief(&format!("{whole_words}…"), 2 * TITLE_CHARS), Some(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_goal_means_the_same_however_it_was_saved() {
+        let clean = ("Add a flag".to_owned(), Some("  indented\nmore".to_owned()));
+        assert_eq!(title_and_description("Add a flag\n\n  indented\nmore"), clean);
+        assert_eq!(title_and_description("\u{feff}Add a flag\r\n\r\n  indented\r\nmore\r\n"), clean);
+        assert_eq!(title_and_description(" Add a flag\n"), ("Add a flag".into(), None));
+    }
+
+    #[test]
+    fn a_long_goal_loses_no_word() {
+        for goal in ["déjà vu ".repeat(40) + "end", "語".repeat(700)] {
+            let (title, description) = title_and_description(&goal);
+            assert!(title.chars().count() <= TITLE_CHARS && goal.starts_with(title.strip_suffix('…').unwrap()));
+            assert_eq!(description, Some(goal));
+        }
+    }
+}

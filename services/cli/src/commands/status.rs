@@ -1,0 +1,79 @@
+use anyhow::Result;
+use muster_api::views::{Agent, Status, Task, TaskFilter, Worker};
+use muster_protocol::{Need, TaskStatus, limits::PAGE_ITEMS};
+use serde::Serialize;
+use strum::VariantArray;
+
+use crate::{
+    exit::Exit,
+    fleet::{Launch, Session, lock::Holder},
+    terminal::{Output, Table, brief, dollars, fields, one_line, paint},
+};
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    status: Status,
+    /// Absent if a fleet was started only to answer.
+    fleet: Option<Holder>,
+    workers: Vec<Worker>,
+    agents: Vec<Agent>,
+    waiting: Vec<Task>,
+}
+
+pub async fn execute(output: Output) -> Result<Exit> {
+    Session::with(Launch::usual()?, async |session| {
+        let api = &session.api;
+        let filter = TaskFilter { status: Some(TaskStatus::NeedsInput), limit: Some(PAGE_ITEMS), ..Default::default() };
+        let fleet = (!session.is_alone().await).then(|| session.fleet.clone());
+        let report = Report {
+            status: api.get_status().await?,
+            workers: if fleet.is_some() { api.list_workers().await?.items } else { Vec::new() },
+            agents: api.list_agents().await?.items,
+            waiting: api.list_tasks(&filter).await?.items,
+            fleet,
+        };
+        output.show(&report, describe)?;
+        Ok(Exit::Success)
+    })
+    .await
+}
+
+fn describe(Report { status, fleet, workers, agents, waiting }: &Report) -> String {
+    let fleet = match fleet {
+        None => format!("not running; {} and {} start it", paint::active("muster run"), paint::active("muster up")),
+        Some(Holder { pid, url, on_demand, .. }) => {
+            let life = if *on_demand { ", until its last client leaves" } else { "" };
+            format!("{} at {} (pid {pid}){life}", paint::good("up"), url.as_deref().unwrap_or_default())
+        }
+    };
+    let workers = workers.iter().map(|worker| format!("{} ({}, {} slots)", worker.name, worker.status, worker.slots));
+    let team = list(agents.iter().map(|agent| one_line(&agent.name)));
+    let tasks = TaskStatus::VARIANTS.iter().filter_map(|kind| {
+        let count = status.tasks.get(&kind.to_string()).filter(|count| **count > 0)?;
+        Some(format!("{count} {}", paint::status(*kind)))
+    });
+    let summary = fields([
+        ("Fleet", Some(fleet)),
+        ("Workers", list(workers.map(|worker| one_line(&worker)))),
+        ("Team", team.or_else(|| Some(format!("none; {} says what to set", paint::active("muster init"))))),
+        ("Tasks", list(tasks).or_else(|| Some("none yet".into()))),
+        ("Today", Some(format!("{} of {}", dollars(status.spent_today_usd), dollars(status.daily_budget_usd)))),
+    ]);
+
+    let running = status.running.iter().map(|run| {
+        let agent = one_line(run.agent.as_deref().unwrap_or("-"));
+        [run.task.short(), run.kind.to_string(), agent, dollars(run.cost_usd), one_line(&run.activity)]
+    });
+    let waiting = waiting.iter().filter(|task| task.needs != Some(Need::Child)).map(|task| {
+        let needs = task.needs.map(|need| paint::waiting(&need.to_string())).unwrap_or_default();
+        [task.id.short(), needs, brief(&task.title, 40), brief(task.reason.as_deref().unwrap_or_default(), 200)]
+    });
+    let running = Table::new(["RUNNING", "KIND", "AGENT", "COST", "STEP"], running).or("");
+    let waiting = Table::new(["WAITING", "NEEDS", "TITLE", "REASON"], waiting).or("");
+    [summary, running, waiting].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn list(items: impl Iterator<Item = String>) -> Option<String> {
+    Some(items.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+}

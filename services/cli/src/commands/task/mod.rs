@@ -1,0 +1,189 @@
+mod describe;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use muster_api::{
+    Client,
+    views::{Criteria, NewComment, NewTask, Task, TaskChanges, TaskFilter, Wait},
+};
+use muster_protocol::TaskStatus;
+use strum::VariantArray;
+
+use super::{repo::Found, run::Terms};
+use crate::{
+    exit::Exit,
+    fleet::{Launch, Session},
+    follow,
+    terminal::{self, Output, dollars, one_line, paint, parse_dollars},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// List tasks, newest first
+    #[command(alias = "ls")]
+    List(List),
+    /// Show a task, with its parts, runs and comments
+    Show { id: String },
+    /// Create a task, and return at once
+    Create(Create),
+    /// Follow a task until it is done or needs you
+    Wait { id: String },
+    /// Tell a task's agent something, or answer its question
+    #[command(visible_alias = "answer")]
+    Comment { id: String, text: String },
+    /// Consent to the change of protected files that a task is waiting with
+    Approve { id: String },
+    /// Carry on with a task that failed, was cancelled or needs input
+    Retry { id: String },
+    /// Cancel a task and its parts; a retry can bring them back
+    Cancel { id: String },
+    /// Set a task's budget, which resumes it if it had run out
+    Budget {
+        id: String,
+        /// The new total, which includes what it has spent
+        #[arg(value_parser = parse_dollars, allow_negative_numbers = true)]
+        usd: f64,
+    },
+    /// Change a task's budget, priority or check
+    Update {
+        id: String,
+        #[command(flatten)]
+        changes: Changes,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only tasks with this status
+    #[arg(long, value_parser = statuses())]
+    status: Option<TaskStatus>,
+    /// Only the parts of this goal
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+    /// Only this agent's tasks
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only tasks in this repo
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
+    /// Start after this task, where the last page ended
+    #[arg(long, value_name = "CURSOR")]
+    after: Option<String>,
+    /// The most tasks to show
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 30)]
+    limit: u32,
+}
+
+#[derive(clap::Args)]
+pub struct Create {
+    /// What you want done. The first line is the title
+    text: String,
+    /// The repo to work in [default: none]
+    #[arg(long, value_name = "PATH_OR_NAME")]
+    repo: Option<String>,
+    #[command(flatten)]
+    terms: Terms,
+    /// Something that must be true of the finished work; repeat for more
+    #[arg(long, value_name = "TEXT")]
+    acceptance: Vec<String>,
+    /// A task that must be done first; repeat for more
+    #[arg(long, value_name = "ID")]
+    depends_on: Vec<String>,
+    /// Higher goes first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Changes {
+    /// The new total, which includes what it has spent
+    #[arg(long, value_name = "USD", value_parser = parse_dollars, allow_negative_numbers = true)]
+    budget: Option<f64>,
+    /// Higher goes first
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+    /// The command that must pass on the commit that lands
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+}
+
+fn statuses() -> impl TypedValueParser<Value = TaskStatus> {
+    PossibleValuesParser::new(TaskStatus::VARIANTS.iter().map(<&str>::from)).try_map(|name| name.parse::<TaskStatus>())
+}
+
+pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
+    Session::with(Launch::usual()?, async |session| {
+        let api = &session.api;
+        let (did, task) = match verb {
+            Verb::List(filter) => return list(api, filter, output).await,
+            Verb::Show { id } => return show(api, id, output).await,
+            Verb::Wait { id } => {
+                let after = api.get_status().await?.last_event;
+                let task = api.get_task(id, &Wait::default()).await?;
+                return follow::to_the_end(session, task, after, output).await;
+            }
+            Verb::Create(args) => ("Created".into(), create(api, args).await?),
+            Verb::Comment { id, text } => {
+                let comment = api.add_comment(id, &NewComment { body: text }).await?;
+                ("Commented on".into(), api.get_task(comment.task, &Wait::default()).await?)
+            }
+            Verb::Approve { id } => ("Approved".into(), api.approve_task(id).await?),
+            Verb::Retry { id } => ("Retrying".into(), api.retry_task(id).await?),
+            Verb::Cancel { id } => ("Cancelled".into(), api.cancel_task(id).await?),
+            Verb::Budget { id, usd } => {
+                let changes = TaskChanges { budget_usd: Some(usd), ..TaskChanges::default() };
+                (format!("Set a budget of {} on", dollars(usd)), api.update_task(id, &changes).await?)
+            }
+            Verb::Update { id, changes: Changes { budget, priority, check } } => {
+                ("Updated".into(), api.update_task(id, &TaskChanges { budget_usd: budget, priority, check }).await?)
+            }
+        };
+        output.show(&task, |task| format!("{did} {}: {}", paint::strong(&task.id.short()), one_line(&task.title)))?;
+        if !task.status.is_finished() {
+            say_how_it_gets_done(session, &task);
+        }
+        Ok(Exit::Success)
+    })
+    .await
+}
+
+fn say_how_it_gets_done(session: &Session, task: &Task) {
+    let wait = paint::active(&format!("muster task wait {}", task.parent.unwrap_or(task.id).short()));
+    terminal::note(if session.fleet.on_demand {
+        format!("It is worked on while {wait} or {} is running.", paint::active("muster up"))
+    } else {
+        format!("Follow it with {wait}")
+    });
+}
+
+async fn list(api: &Client, filter: List, output: Output) -> Result<Exit> {
+    let List { status, parent, agent, repo, after, limit } = filter;
+    let page = api.list_tasks(&TaskFilter { status, parent, agent, repo, after, limit: Some(limit) }).await?;
+    output.show(&page, |page| describe::table(&page.items).or("No tasks."))?;
+    if let Some(next) = page.next.filter(|_| !output.json) {
+        terminal::note(paint::faint(&format!("There are more: add --after {next}")));
+    }
+    Ok(Exit::Success)
+}
+
+async fn show(api: &Client, id: String, output: Output) -> Result<Exit> {
+    let task = api.get_task(id, &Wait::default()).await?;
+    let story = if output.json { String::new() } else { describe::in_full(api, &task).await? };
+    output.show(&task, |_| story)?;
+    Ok(Exit::Success)
+}
+
+async fn create(api: &Client, args: Create) -> Result<Task> {
+    let place = match &args.repo {
+        Some(wanted) => Some(Found::find(api, wanted).await?),
+        None => None,
+    };
+    let task = NewTask {
+        acceptance: Some(Criteria::Many(args.acceptance)),
+        depends_on: Some(args.depends_on),
+        priority: args.priority,
+        ..args.terms.task(&args.text, place.as_ref())
+    };
+    Ok(api.create_task(None, &task).await?)
+}

@@ -1,0 +1,189 @@
+//! Follows a task until it settles: live progress, questions for the person, and how it ended.
+
+pub mod advice;
+mod ask;
+mod board;
+pub mod ending;
+mod screen;
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use board::Board;
+use futures::StreamExt;
+use muster_api::{
+    Client, ClientError, News,
+    views::{ActivityFilter, Event, Task, TaskFilter, Wait},
+};
+use muster_protocol::{Activity, EventKind, TaskId, limits::PAGE_ITEMS};
+use screen::Screen;
+
+use crate::{
+    exit::Exit,
+    fleet::Session,
+    terminal::{Output, brief, clock, one_line, paint},
+};
+
+const FRAME: Duration = Duration::from_millis(100);
+/// Costs change without news.
+const LOOK_AGAIN: Duration = Duration::from_secs(2);
+const TITLE_WIDTH: usize = 32;
+
+/// Shows what happens to `task` after event number `after`, and then how it ended.
+pub async fn to_the_end(session: &mut Session, task: Task, after: u64, output: Output) -> Result<Exit> {
+    let mut follower = Follower::new(task, after);
+    let settling = async {
+        loop {
+            follower.until_settled(session).await?;
+            if !output.can_ask() || !ask::unblock(&session.api, follower.task(), follower.children()).await? {
+                return anyhow::Ok(());
+            }
+        }
+    };
+    let was_interrupted = tokio::select! {
+        settled = settling => settled.map(|()| false)?,
+        _ = tokio::signal::ctrl_c() => true,
+    };
+    follower.screen.release();
+    if was_interrupted {
+        ending::interrupted(session, follower.task(), output)
+    } else {
+        ending::settled(&session.api, follower.task(), follower.children(), output).await
+    }
+}
+
+pub struct Follower {
+    board: Board,
+    screen: Screen,
+    /// The last event shown.
+    after: u64,
+    last_step: Option<Activity>,
+}
+
+impl Follower {
+    pub fn new(task: Task, after: u64) -> Self {
+        Self { board: Board::new(task), screen: Screen::new(), after, last_step: None }
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.board.task
+    }
+
+    pub fn children(&self) -> &[Task] {
+        &self.board.children
+    }
+
+    pub fn remark(&mut self, line: &str) {
+        self.screen.print(line);
+    }
+
+    /// Outlasts the fleet that it started with.
+    pub async fn until_settled(&mut self, session: &mut Session) -> Result<()> {
+        while let Err(error) = self.watch(session).await {
+            self.screen.clear();
+            session.recover(error).await?;
+        }
+        self.screen.release();
+        Ok(())
+    }
+
+    async fn watch(&mut self, session: &mut Session) -> Result<()> {
+        attend(session, self.task()).await?;
+        let api = &session.api;
+        let mut news = api.events(Some(self.task().id), self.after).await?;
+        let mut frames = tokio::time::interval(FRAME);
+        frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut fresh_until = Instant::now();
+        loop {
+            tokio::select! {
+                item = news.next() => {
+                    match item.ok_or(ClientError::Lost(None))?? {
+                        News::Event(event) => self.tell(api, &event).await?,
+                        News::Step(step) => self.tell_step(api, step).await?,
+                    }
+                    fresh_until = Instant::now();
+                }
+                _ = frames.tick() => {
+                    if Instant::now() >= fresh_until {
+                        self.board.refresh(api).await?;
+                        fresh_until = Instant::now() + LOOK_AGAIN;
+                    }
+                    self.screen.draw(&self.board);
+                    if self.task().status.is_settled() {
+                        return self.tell_the_rest(api).await;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The stream may be behind the task.
+    async fn tell_the_rest(&mut self, api: &Client) -> Result<()> {
+        for event in events_after(api, self.task(), self.after).await? {
+            self.tell(api, &event).await?;
+        }
+        self.screen.draw(&self.board);
+        Ok(())
+    }
+
+    async fn tell(&mut self, api: &Client, event: &Event) -> Result<()> {
+        // On a terminal, the tree shows the rest.
+        let is_remarkable = matches!(event.kind, EventKind::Notice | EventKind::Comment | EventKind::RunInterrupted);
+        if is_remarkable || !self.screen.is_live() {
+            let title = self.board.title(api, event.task).await?;
+            self.screen.print(&line(&event.at, event.task, &title, &paint::by_event(event)));
+        }
+        self.after = event.number;
+        Ok(())
+    }
+
+    async fn tell_step(&mut self, api: &Client, step: Activity) -> Result<()> {
+        if !self.screen.is_live() && self.last_step.as_ref() != Some(&step) {
+            let (title, now) = (self.board.title(api, step.task).await?, jiff::Timestamp::now().to_string());
+            self.screen.print(&line(&now, step.task, &title, &format!("  {}", one_line(&step.text))));
+            self.last_step = Some(step);
+        }
+        Ok(())
+    }
+}
+
+/// Has an on-demand fleet work on the task, and on all that must be done before it.
+async fn attend(session: &mut Session, task: &Task) -> Result<()> {
+    let (mut seen, mut pending) = (HashSet::new(), vec![task.parent.unwrap_or(task.id)]);
+    while let Some(id) = pending.pop() {
+        let task = session.api.get_task(id, &Wait::default()).await?;
+        if session.fleet.on_demand && !task.status.is_finished() {
+            session.watch(id).await?;
+            pending.extend(task.depends_on.into_iter().filter(|earlier| seen.insert(*earlier)));
+        }
+    }
+    Ok(())
+}
+
+/// One line of a feed. `text` is clean already.
+pub fn line(at: &str, task: TaskId, title: &str, text: &str) -> String {
+    let title = brief(title, TITLE_WIDTH);
+    format!("{} {title}: {text}", paint::faint(&format!("{} {}", clock(at), task.short())))
+}
+
+pub async fn children(api: &Client, task: &Task) -> Result<Vec<Task>> {
+    if task.children.is_empty() {
+        return Ok(Vec::new());
+    }
+    let filter = TaskFilter { parent: Some(task.id.to_string()), limit: Some(PAGE_ITEMS), ..TaskFilter::default() };
+    Ok(api.list_tasks(&filter).await?.items)
+}
+
+/// Whether the task was created after event number `after`.
+pub async fn is_new(api: &Client, task: &Task, after: u64) -> Result<bool> {
+    let events = events_after(api, task, after).await?;
+    Ok(events.iter().any(|event| event.task == task.id && event.kind == EventKind::TaskCreated))
+}
+
+async fn events_after(api: &Client, task: &Task, after: u64) -> Result<Vec<Event>> {
+    let (task, after) = (Some(task.id.to_string()), Some(after.to_string()));
+    Ok(api.list_activity(&ActivityFilter { task, after, limit: Some(PAGE_ITEMS) }).await?.items)
+}

@@ -1,0 +1,65 @@
+//! All that the CLI prints and asks. Results go to standard output; progress and remarks go to standard error.
+
+pub mod paint;
+mod table;
+mod text;
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+pub use table::{Table, fields};
+pub use text::*;
+
+#[derive(Debug, thiserror::Error)]
+#[error("could not write to standard output: {0}")]
+pub struct Unwritable(pub io::Error);
+
+/// The form that results take.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `value` as one line of JSON, or else the words that `for_people` makes.
+    pub fn show<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
+        let text = if self.json { escape_controls(&serde_json::to_string(value)?) } else { for_people(value) };
+        if !text.is_empty() {
+            writeln!(io::stdout(), "{}", coloured_if(console::colors_enabled(), &text)).map_err(Unwritable)?;
+        }
+        Ok(())
+    }
+
+    pub fn can_ask(self) -> bool {
+        !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+}
+
+pub fn note(text: impl AsRef<str>) {
+    write_to_stderr(&format!("{}\n", coloured_for_stderr(text.as_ref())));
+}
+
+pub fn warn(text: &str) {
+    note(format!("{} {}", paint::waiting("warning:"), clean(text)));
+}
+
+/// A line from the person, or `None` if they give none.
+pub async fn ask(prompt: &str) -> Option<String> {
+    write_to_stderr(&coloured_for_stderr(&format!("{} ", paint::strong(prompt))));
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
+    Some(line.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
+/// Work does not stop because nobody reads the remarks on it.
+pub fn write_to_stderr(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn coloured_for_stderr(text: &str) -> String {
+    coloured_if(console::colors_enabled_stderr(), text)
+}
+
+fn coloured_if(colours: bool, text: &str) -> String {
+    if colours { text.into() } else { console::strip_ansi_codes(text).into() }
+}
