@@ -4,18 +4,9 @@
 //! answers the system calls that Landlock cannot judge, and ends every process that the shell left behind.
 
 mod clip;
+#[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux/mod.rs")]
+mod platform;
 mod tie;
-
-cfg_select! {
-    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
-        mod linux;
-        use linux as platform;
-    }
-    _ => {
-        mod unsupported;
-        use unsupported as platform;
-    }
-}
 
 use std::{fmt, io, path::PathBuf, time::Duration};
 

@@ -53,7 +53,8 @@ impl<'a> Broker<'a> {
             libc::SYS_connect => {
                 let (connection, listener) = (self.sockets.connection(caller)?, self.listener.clone());
                 // Connecting can block, and the server may need the broker before it accepts.
-                let connecting = thread::Builder::new().spawn(move || listener.reply(id, connection.make().map(|()| 0)));
+                let connecting =
+                    thread::Builder::new().spawn(move || listener.reply(id, connection.make().map(|()| 0)));
                 return connecting.map(|_| Answer::Later).map_err(|_| Errno::EAGAIN);
             }
             libc::SYS_bind => self.sockets.release_closed(),
@@ -61,7 +62,9 @@ impl<'a> Broker<'a> {
             libc::SYS_setpriority if caller.int(0) == libc::PRIO_PROCESS as i32 => processes::check_own(caller.int(1))?,
             libc::SYS_ioprio_set if caller.int(0) == IOPRIO_WHO_PROCESS => processes::check_own(caller.int(1))?,
             libc::SYS_fcntl => processes::check_own(caller.int(2))?,
-            _ if filter::TUNING.contains(&call) || filter::SIGNALS.contains(&call) => processes::check_own(caller.int(0))?,
+            _ if filter::TUNING.contains(&call) || filter::SIGNALS.contains(&call) => {
+                processes::check_own(caller.int(0))?
+            }
             _ if metadata::CALLS.contains(&call) => return metadata::change(call, caller).map(|()| Answer::Return(0)),
             _ => return Err(Errno::EPERM),
         }

@@ -2,10 +2,10 @@
 
 use std::{
     ffi::OsStr,
-    io::IoSliceMut,
+    fs::File,
     os::{
         fd::{AsRawFd, OwnedFd, RawFd},
-        unix::ffi::OsStrExt,
+        unix::{ffi::OsStrExt, fs::FileExt},
     },
     path::{Path, PathBuf},
 };
@@ -14,10 +14,7 @@ use nix::{
     Result,
     errno::Errno,
     fcntl::{OFlag, OpenHow, ResolveFlag, open, openat2, readlink},
-    sys::{
-        stat::Mode,
-        uio::{RemoteIoVec, process_vm_readv},
-    },
+    sys::stat::Mode,
     unistd::Pid,
 };
 
@@ -96,8 +93,9 @@ impl<'a> Caller<'a> {
 
     fn read_up_to(&self, argument: usize, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        let remote = RemoteIoVec { base: self.arguments[argument] as usize, len: length };
-        let read = process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut bytes)], &[remote])?;
+        // Some versions of Docker forbid `process_vm_readv`.
+        let memory = File::open(format!("/proc/{}/mem", self.thread)).map_err(|_| Errno::EPERM)?;
+        let read = memory.read_at(&mut bytes, self.arguments[argument]).map_err(|_| Errno::EFAULT)?;
         bytes.truncate(read);
         Ok(bytes)
     }

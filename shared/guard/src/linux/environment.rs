@@ -10,8 +10,9 @@ use std::{
 use super::{layout::Layout, toolchains};
 use crate::Access;
 
+/// Not `RUSTUP_TOOLCHAIN`: `cargo run` sets it for Muster, and it would override the repo's own choice.
 const PASSED: &str = "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES TZ USER LOGNAME \
-    RUSTUP_TOOLCHAIN PYENV_VERSION RBENV_VERSION NODENV_VERSION CONDA_PREFIX";
+    PYENV_VERSION RBENV_VERSION NODENV_VERSION CONDA_PREFIX";
 const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
     CARGO_HTTP_PROXY";
 const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT \
@@ -52,7 +53,7 @@ pub fn variables(layout: &Layout) -> BTreeMap<&'static str, OsString> {
         Access::Setup => variables.extend([PROXIES, CERTIFICATES, INDEXES].into_iter().flat_map(inherited)),
     }
     let own = [("HOME", layout.home()), ("TMPDIR", layout.tmp()), ("npm_config_logs_dir", layout.tmp().join("npm"))];
-    variables.extend(toolchains::roots().chain(caches(layout)).chain(own).map(|(name, path)| (name, path.into())));
+    variables.extend(toolchains::variables().chain(caches(layout)).chain(own).map(|(name, path)| (name, path.into())));
     variables.insert("PATH", search_path(&layout.workspace));
     variables
 }

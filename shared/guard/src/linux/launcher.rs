@@ -48,7 +48,8 @@ fn take_charge() -> io::Result<SignalFd> {
 fn supervise(shell: Pid, mut broker: Broker, signals: &SignalFd, timeout: Duration) -> io::Result<Exit> {
     let (started, lifeline) = (Instant::now(), io::stdin());
     while let Some(left) = timeout.checked_sub(started.elapsed()) {
-        let mut watched = [lifeline.as_fd(), signals.as_fd(), broker.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let mut watched =
+            [lifeline.as_fd(), signals.as_fd(), broker.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         match poll(&mut watched, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {
             Err(Errno::EINTR) => continue,
             polled => polled?,

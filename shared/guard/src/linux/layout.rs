@@ -84,7 +84,9 @@ impl Layout {
 fn resolve(path: &Path) -> Result<PathBuf, Error> {
     let path = path::absolute(path).map_err(|error| unusable(path, error))?;
     match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => Ok(resolve(parent)?.join(name)),
+        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(resolve(parent)?.join(name))
+        }
         (resolved, _) => resolved.map_err(|error| unusable(&path, error)),
     }
 }

@@ -54,10 +54,7 @@ pub fn change(call: c_long, caller: &Caller) -> Result<()> {
 }
 
 fn set_mode(file: OwnFile, mode: i32) -> Result<()> {
-    // With either bit, whoever ran the file later would run it as Muster's user.
-    let set_id = if file.path().is_dir() { Mode::empty() } else { Mode::S_ISUID | Mode::S_ISGID };
-    let mode = Mode::from_bits_truncate(mode as u32) - set_id;
-    fchmodat(fcntl::AT_FDCWD, &file.path(), mode, FchmodatFlags::FollowSymlink)
+    fchmodat(fcntl::AT_FDCWD, &file.path(), Mode::from_bits_truncate(mode as u32), FchmodatFlags::FollowSymlink)
 }
 
 fn set_owner(file: OwnFile, user: i32, group: i32) -> Result<()> {

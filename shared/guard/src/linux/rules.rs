@@ -64,7 +64,7 @@ fn build(layout: &Layout, abi: ABI) -> Result<RulesetCreated, RulesetError> {
     let real = |tree: PathBuf| tree.canonicalize().ok();
 
     let found = system(layout.access).chain(toolchains::trees(layout).into_iter().filter(fixed));
-    let given = layout.readable.iter().chain(&layout.cache).cloned().filter(fixed);
+    let given = layout.readable.iter().cloned().chain(layout.cache.clone()).filter(fixed);
     let readable = found.filter_map(real).filter(outside_hidden).chain(given.filter_map(real));
     let shared_memory = real("/dev/shm".into()).filter(outside_hidden).map(|tree| without(tree, &private));
     ruleset
@@ -97,4 +97,19 @@ fn without(tree: PathBuf, private: &[PathBuf]) -> Vec<PathBuf> {
 
 fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_system_tree_holds_the_secrets_of_root() {
+        let trees: Vec<_> = system(Access::Confined).collect();
+        let is_open = |path: &str| trees.iter().any(|tree| Path::new(path).starts_with(tree));
+        assert!(is_open("/etc/hosts") && is_open("/usr/bin/env"));
+        let secrets = "/etc/shadow /etc/shadow- /etc/gshadow /etc/ssh/key /etc/ssl/private/key /etc/environment \
+            /etc/pki/tls/private/key /etc/pip.conf /root/file /home/file /run/secrets/file /var/lib/file /dev/sda";
+        assert_eq!(secrets.split_whitespace().find(|secret| is_open(secret)), None);
+    }
 }

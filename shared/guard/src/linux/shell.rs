@@ -30,7 +30,8 @@ pub fn start(layout: &Layout, command: &str) -> Result<(Pid, sys::Listener), Err
         let listener = sys::Listener::install(&filter::program(rules::scopes_signals(abi))).map_err(|error| {
             Error::Unavailable(format!("seccomp notifications cannot be had, as inside another such sandbox ({error})"))
         })?;
-        let child = shell.spawn().map_err(|error| Error::Failed(format!("cannot start a confined /bin/sh: {error}")))?;
+        let child =
+            shell.spawn().map_err(|error| Error::Failed(format!("cannot start a confined /bin/sh: {error}")))?;
         Ok((Pid::from_raw(child.id() as i32), listener))
     });
     starting.join().expect("starting the shell does not panic")

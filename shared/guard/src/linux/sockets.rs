@@ -90,7 +90,10 @@ impl Sockets {
         }
         let inode = stat::fstat(&socket)?.st_ino;
         let fd = give(socket.as_fd(), flags & libc::SOCK_CLOEXEC != 0)?;
-        self.idle.lock().unwrap().insert(inode, Idle { socket: socket.into(), family, kind, link: caller.descriptor(fd) });
+        self.idle
+            .lock()
+            .unwrap()
+            .insert(inode, Idle { socket: socket.into(), family, kind, link: caller.descriptor(fd) });
         Ok(fd)
     }
 
@@ -116,7 +119,8 @@ impl Sockets {
     pub fn connection(&self, caller: &Caller) -> Result<Connection> {
         let inode = inode_at(&caller.descriptor(caller.int(0)))?;
         let idle = self.idle.lock().unwrap().get(&inode).cloned().ok_or(Errno::EISCONN)?;
-        let length = usize::try_from(caller.int(2)).ok().filter(|&length| length <= size_of::<libc::sockaddr_storage>());
+        let length =
+            usize::try_from(caller.int(2)).ok().filter(|&length| length <= size_of::<libc::sockaddr_storage>());
         let mut address = caller.bytes(1, length.ok_or(Errno::EINVAL)?)?;
         let (&family, rest) = address.split_first_chunk().ok_or(Errno::EINVAL)?;
         let mut file = None;
@@ -203,4 +207,26 @@ fn inode_at(link: &Path) -> Result<Inode> {
 
 fn errno(error: io::Error) -> Errno {
     Errno::try_from(error).unwrap_or(Errno::EIO)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn an_own_port_is_open_only_on_loopback() {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = server.local_addr().unwrap().port().to_be_bytes();
+        let mut sockets = Sockets::new(Access::Confined);
+        sockets.tcp_servers.insert(stat::fstat(&server).unwrap().st_ino);
+        let v4 = |host: Ipv4Addr| sockets.check_tcp(AF_INET, &[&port[..], &host.octets()].concat());
+        let v6 = |host: Ipv6Addr| sockets.check_tcp(AF_INET6, &[&port[..], &[0; 4], &host.octets()].concat());
+
+        let remote = Ipv4Addr::new(192, 0, 2, 1);
+        assert_eq!([v4(Ipv4Addr::LOCALHOST), v6(Ipv6Addr::LOCALHOST)], [Ok(()); 2]);
+        assert_eq!([v4(remote), v6(remote.to_ipv6_mapped())], [Err(Errno::ENETUNREACH); 2]);
+        assert_eq!(sockets.check_tcp(AF_INET, &port), Err(Errno::EINVAL));
+    }
 }

@@ -114,7 +114,8 @@ impl Listener {
     /// Gives the caller a copy of `fd`, and returns its number there.
     pub fn give(&self, id: u64, fd: BorrowedFd, close_on_exec: bool) -> Result<RawFd> {
         let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
-        let mut request = libc::seccomp_notif_addfd { id, flags: 0, srcfd: fd.as_raw_fd() as u32, newfd: 0, newfd_flags };
+        let mut request =
+            libc::seccomp_notif_addfd { id, flags: 0, srcfd: fd.as_raw_fd() as u32, newfd: 0, newfd_flags };
         // SAFETY: this request takes that structure.
         unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
     }

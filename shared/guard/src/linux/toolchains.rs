@@ -31,8 +31,19 @@ const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"
 /// Signs that the folder above `bin` is one installation: of conda, Go or Java.
 const INSTALLATION_MARKS: &[&str] = &["conda-meta", "pkg/tool", "lib/modules"];
 
-/// The variables that let shims find their toolchains although `HOME` is another folder.
-pub fn roots() -> impl Iterator<Item = (&'static str, PathBuf)> {
+/// Version managers look for these in every folder above the workspace.
+const VERSION_FILES: &[&str] =
+    &[".tool-versions", ".python-version", ".node-version", ".ruby-version", "rust-toolchain", "rust-toolchain.toml"];
+
+/// The variables that let shims and scripts find their toolchains although `HOME` is another folder.
+pub fn variables() -> impl Iterator<Item = (&'static str, PathBuf)> {
+    // What `pip install --user` puts in `bin` imports from the `lib` beside it.
+    let base = env::var_os("PYTHONUSERBASE").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local")));
+    let base = base.filter(|base| base.join("lib").is_dir() && search_path().contains(&base.join("bin")));
+    roots().chain(base.map(|base| ("PYTHONUSERBASE", base)))
+}
+
+fn roots() -> impl Iterator<Item = (&'static str, PathBuf)> {
     ROOTS.iter().filter_map(|&(name, usual)| {
         let root = env::var_os(name).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual?)))?;
         (root.is_absolute() && root.is_dir()).then_some((name, root))
@@ -46,7 +57,8 @@ pub fn search_path() -> Vec<PathBuf> {
 
 pub fn trees(layout: &Layout) -> Vec<PathBuf> {
     let installed = search_path().into_iter().filter(|bin| !layout.is_replaceable(bin)).flat_map(installation);
-    roots().map(|(_, root)| root).chain(installed).chain(cargo_configs(&layout.workspace)).collect()
+    let versions = above(&layout.workspace, VERSION_FILES);
+    roots().map(|(_, root)| root).chain(installed).chain(versions).chain(cargo_configs(&layout.workspace)).collect()
 }
 
 fn installation(bin: PathBuf) -> Vec<PathBuf> {
@@ -58,11 +70,14 @@ fn installation(bin: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+fn above(workspace: &Path, names: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let places = workspace.ancestors().skip(1).flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    places.filter(|file| file.is_file())
+}
+
 /// Cargo stops at a configuration file above the workspace that it can see but not read.
 fn cargo_configs(workspace: &Path) -> impl Iterator<Item = PathBuf> {
-    let above = workspace.ancestors().skip(1);
-    let files = above.flat_map(|folder| [".cargo/config.toml", ".cargo/config"].map(|name| folder.join(name)));
-    files.filter(|file| {
+    above(workspace, &[".cargo/config.toml", ".cargo/config"]).filter(|file| {
         let config = fs::read_to_string(file).ok().and_then(|text| toml::from_str(&text).ok());
         config.is_some_and(|config| !holds_credential(&config))
     })

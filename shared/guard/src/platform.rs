@@ -1,4 +1,4 @@
-//! Systems with no sandbox, where every command is refused.
+//! Systems with no sandbox, where every command is refused. On Linux, `linux/mod.rs` takes this file's place.
 
 use std::{
     env::consts::{ARCH, OS},
