@@ -53,3 +53,29 @@ fn judge(error: &anyhow::Error) -> Exit {
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(terminal::Unwritable(cause)) if cause.kind() == io::ErrorKind::BrokenPipe)
 }
+
+#[cfg(test)]
+mod tests {
+    use anyhow::anyhow;
+    use muster_api::Problem;
+
+    use super::*;
+
+    #[test]
+    fn only_what_the_caller_can_put_right_is_a_wrong_call() {
+        let refused = |status| {
+            let problem = Problem { kind: String::new(), title: String::new(), status, detail: String::new() };
+            judge(&ClientError::Refused(problem).into())
+        };
+        let unwritable = |kind: io::ErrorKind| judge(&terminal::Unwritable(kind.into()).into());
+        assert_eq!([refused(404), refused(422), judge(&wrong_call("typo"))], [Exit::WrongCall; 3]);
+        assert_eq!([refused(503), unwritable(io::ErrorKind::StorageFull), judge(&anyhow!("busy"))], [Exit::Stopped; 3]);
+        assert_eq!(unwritable(io::ErrorKind::BrokenPipe), Exit::Success);
+    }
+
+    #[test]
+    fn a_cause_is_told_once() {
+        let error = anyhow!("disk full").context("cannot write (disk full)").context("cannot start");
+        assert_eq!(explain(&error), "cannot start: cannot write (disk full)");
+    }
+}

@@ -79,7 +79,7 @@ async fn create(api: &Client, args: Create) -> Result<Repo> {
     let (url, local) = inspect(&location).await?;
     let repo = api.put_repo(name, &NewRepo { url, base, setup, check, land, protect }).await?;
     match local.filter(|_| repo.check.is_none()).map(|local| local.guess.check) {
-        Some(Some(guess)) => terminal::note(format!("As the repo stands, its check is {}.", paint::active(&guess))),
+        Some(Some(guess)) => terminal::note(format!("As the repo stands, its check is {}.", paint::command(&guess))),
         Some(None) => terminal::warn("no check can be guessed for this repo: give one with --check"),
         None => {}
     }
@@ -94,7 +94,10 @@ pub struct Found {
 
 impl Found {
     /// By name, path or URL. One that is not listed yet is listed now, under its folder's name.
-    pub async fn find(api: &Client, wanted: &str) -> Result<Self> {
+    pub async fn find(session: &Session, wanted: &str) -> Result<Self> {
+        // Two commands must not give one free name to two folders.
+        let _turn = session.take_turn().await?;
+        let api = &session.api;
         let listed = api.list_repos().await?.items;
         if let Some(repo) = listed.iter().find(|repo| repo.name == wanted) {
             return Ok(Self { repo: repo.clone(), local: inspect(&repo.url).await?.1 });
@@ -142,10 +145,9 @@ pub fn utf8(path: &Path) -> Result<&str> {
 fn free_name(url: &str, is_taken: impl Fn(&str) -> bool) -> String {
     const SUFFIX_ROOM: usize = 8;
     let folder = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default();
-    let words = folder.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    let mut stem = words.collect::<Vec<_>>().join("-").to_lowercase();
+    let mut stem = slug::slugify(folder);
     stem.truncate(NAME_CHARS - SUFFIX_ROOM);
-    let stem = Some(stem.trim_matches(['-', '_'])).filter(|stem| !stem.is_empty()).unwrap_or("repo");
+    let stem = Some(stem.trim_end_matches('-')).filter(|stem| !stem.is_empty()).unwrap_or("repo");
     let numbered = (2..).map(|number| format!("{stem}-{number}"));
     std::iter::once(stem.to_owned()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
@@ -184,9 +186,9 @@ mod tests {
     fn any_folder_gives_a_name_that_is_free() {
         let name = |url| free_name(url, |name| ["app", "app-2"].contains(&name));
         assert_eq!(name("/srv/app"), "app-3");
-        assert_eq!(name("/home/me/My Café (v2)"), "my-caf-v2");
+        assert_eq!(name("/home/me/My Café (v2)"), "my-cafe-v2");
         assert_eq!(name("git@example.com:tool.git/"), "tool");
-        assert_eq!(name("/srv/日本語"), "repo");
+        assert_eq!(name("/srv/+++"), "repo");
         assert!(name(&"x".repeat(300)).len() <= NAME_CHARS);
     }
 

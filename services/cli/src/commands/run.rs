@@ -7,7 +7,7 @@ use crate::{
     exit::{Exit, wrong_call},
     fleet::{Launch, Session},
     follow,
-    terminal::{self, Output, brief, dollars, one_line, paint, parse_dollars},
+    terminal::{self, Output, dollars, one_line, paint, parse_dollars},
 };
 
 const TITLE_CHARS: usize = 100;
@@ -69,14 +69,15 @@ pub async fn execute(Args { goal, repo, terms }: Args, output: Output) -> Result
     Session::with(Launch::usual()?, async |session| {
         require_team(session).await?;
         muster_guard::probe().await.map_err(|error| anyhow!("{error}"))?;
-        let place = Found::find(&session.api, repo.as_deref().unwrap_or(".")).await?;
+        let place = Found::find(session, repo.as_deref().unwrap_or(".")).await?;
         let mut request = NewTask { resume: true, ..terms.task(&goal, Some(&place)) };
         settle_check(&mut request, &place, output).await?;
-        explain_base(&place);
 
         let after = session.api.get_status().await?.last_event;
         let goal = session.api.create_task(None, &request).await?;
-        if !follow::is_new(&session.api, &goal, after).await? {
+        if follow::is_new(&session.api, &goal, after).await? {
+            explain_base(&place);
+        } else {
             let spent = dollars(goal.cost_usd);
             terminal::note(format!("Resuming {} from where it stopped, with {spent} spent.", goal.id.short()));
         }
@@ -102,7 +103,7 @@ async fn settle_check(request: &mut NewTask, place: &Found, output: Output) -> R
     let is_open = request.check.is_none() && !request.unchecked && place.repo.check.is_none();
     let Some(local) = place.local.as_ref().filter(|_| is_open) else { return Ok(()) };
     if let Some(guess) = &local.guess.check {
-        terminal::note(format!("The check is {}, guessed from the repo; --check sets another.", paint::active(guess)));
+        terminal::note(format!("The check is {}, guessed from the repo; --check sets another.", paint::command(guess)));
         return Ok(());
     }
     if output.can_ask() {
@@ -141,7 +142,7 @@ fn title_and_description(words: &str) -> (String, Option<String>) {
     }
     let start: String = title.chars().take(TITLE_CHARS - 1).collect();
     let whole_words = start.rsplit_once(' ').map_or(start.as_str(), |(words, _)| words);
-    (brief(&format!("{whole_words}…"), 2 * TITLE_CHARS), Some(words))
+    (format!("{whole_words}…"), Some(words))
 }
 
 #[cfg(test)]

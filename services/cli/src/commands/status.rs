@@ -41,7 +41,7 @@ pub async fn execute(output: Output) -> Result<Exit> {
 
 fn describe(Report { status, fleet, workers, agents, waiting }: &Report) -> String {
     let fleet = match fleet {
-        None => format!("not running; {} and {} start it", paint::active("muster run"), paint::active("muster up")),
+        None => format!("not running; {} and {} start it", paint::command("muster run"), paint::command("muster up")),
         Some(Holder { pid, url, on_demand, .. }) => {
             let life = if *on_demand { ", until its last client leaves" } else { "" };
             format!("{} at {} (pid {pid}){life}", paint::good("up"), url.as_deref().unwrap_or_default())
@@ -56,7 +56,7 @@ fn describe(Report { status, fleet, workers, agents, waiting }: &Report) -> Stri
     let summary = fields([
         ("Fleet", Some(fleet)),
         ("Workers", list(workers.map(|worker| one_line(&worker)))),
-        ("Team", team.or_else(|| Some(format!("none; {} says what to set", paint::active("muster init"))))),
+        ("Team", team.or_else(|| Some(format!("none; {} says what to set", paint::command("muster init"))))),
         ("Tasks", list(tasks).or_else(|| Some("none yet".into()))),
         ("Today", Some(format!("{} of {}", dollars(status.spent_today_usd), dollars(status.daily_budget_usd)))),
     ]);

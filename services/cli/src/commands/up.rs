@@ -49,13 +49,16 @@ async fn serve(on_demand: bool, output: Output) -> Result<()> {
     let listener = bind(config.server.listen, &home).await?;
     let url = url_of(listener.local_addr()?);
     let (config, team) = config.with_default_team().await.map_err(wrong_call)?;
-    let services = Services::start(&home, config, listener, on_demand).await?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut told_to_stop = async || {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
+    };
+    let services = tokio::select! {
+        services = Services::start(&home, config, listener, on_demand) => services?,
+        () = told_to_stop() => return Ok(()),
     };
 
     if on_demand {

@@ -1,6 +1,9 @@
 //! A command's stay with a fleet: the one that is running, or one started for it.
 
-use std::time::{Duration, Instant};
+use std::{
+    fs::File,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 use muster_api::{Client, ClientError};
@@ -45,6 +48,12 @@ impl Session {
     pub async fn watch(&mut self, task: TaskId) -> Result<()> {
         self.presences.push(Box::new(self.api.presence(Some(task)).await?));
         Ok(())
+    }
+
+    /// Waits until no other command in this home has a turn. This one's lasts until the file is dropped.
+    pub async fn take_turn(&self) -> Result<File> {
+        let folder = File::open(self.launch.home.path())?;
+        Ok(tokio::task::spawn_blocking(|| folder.lock().map(|()| folder)).await??)
     }
 
     /// Whether the fleet is running for this command alone.

@@ -8,7 +8,7 @@ use muster_api::{
     Client,
     views::{Run, Task, Wait},
 };
-use muster_protocol::{Stage, TaskId, TaskStatus};
+use muster_protocol::{Need, Stage, TaskId, TaskStatus};
 
 use crate::terminal::{brief, dollars, fit, one_line, paint, span};
 
@@ -100,6 +100,7 @@ impl Board {
         let reason = task.reason.as_deref().map(one_line);
         match task.status {
             TaskStatus::Done if task.id == self.task.id => String::new(),
+            _ if task.needs == Some(Need::Child) => String::new(),
             TaskStatus::Done => paint::faint(&dollars(task.cost_usd)),
             status if status.is_settled() => paint::by_status(status, &reason.unwrap_or_else(|| status.to_string())),
             _ if task.stage == Stage::Children => String::new(),

@@ -36,11 +36,11 @@ pub async fn settled(api: &Client, task: &Task, children: &[Task], output: Outpu
 
 pub fn interrupted(session: &Session, task: &Task, output: Output) -> Result<Exit> {
     let id = task.parent.unwrap_or(task.id).short();
-    let [wait, cancel] = ["wait", "cancel"].map(|verb| paint::active(&format!("muster task {verb} {id}")));
+    let [wait, cancel] = ["wait", "cancel"].map(|verb| paint::command(&format!("muster task {verb} {id}")));
     terminal::note(if session.fleet.on_demand {
-        format!("\nPaused; nothing is lost. To carry on, repeat the command, or run {wait}")
+        format!("\nPaused; nothing is lost. To carry on, repeat the command, or run {wait}.")
     } else {
-        format!("\nThe fleet carries on with it. Follow it again with {wait}, or stop it with {cancel}")
+        format!("\nThe fleet carries on with it. Follow it again with {wait}, or stop it with {cancel}.")
     });
     leave_unfinished(output.show(task, |_| String::new()))
 }
@@ -59,7 +59,7 @@ fn done(task: &Task, children: &[Task], repo: Option<&Repo>) -> String {
     let check = [task].into_iter().chain(children.iter().rev()).find_map(|task| task.check.as_deref());
     let check = match check {
         _ if task.unchecked => Some(paint::waiting("none: this result is unchecked")),
-        check => check.map(|command| format!("{} {}", one_line(command), paint::good("passed"))),
+        check => check.map(|command| format!("{} {}", paint::good("passed:"), one_line(command))),
     };
     let facts = fields([
         ("Check", check.filter(|_| branch.is_some())),

@@ -130,9 +130,14 @@ impl Follower {
     }
 
     async fn tell(&mut self, api: &Client, event: &Event) -> Result<()> {
-        // On a terminal, the tree shows the rest.
-        let is_remarkable = matches!(event.kind, EventKind::Notice | EventKind::Comment | EventKind::RunInterrupted);
-        if is_remarkable || !self.screen.is_live() {
+        let is_worth_a_line = match event.kind {
+            EventKind::Notice | EventKind::Comment | EventKind::RunInterrupted => true,
+            // The tree shows the rest.
+            _ if self.screen.is_live() => false,
+            EventKind::TaskStatus => event.status.is_settled(),
+            _ => true,
+        };
+        if is_worth_a_line {
             let title = self.board.title(api, event.task).await?;
             self.screen.print(&line(&event.at, event.task, &title, &paint::by_event(event)));
         }

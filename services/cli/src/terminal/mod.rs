@@ -7,6 +7,7 @@ mod text;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use rustix::termios::{QueueSelector, tcflush};
 use serde::Serialize;
 pub use table::{Table, fields};
 pub use text::*;
@@ -46,6 +47,8 @@ pub fn warn(text: &str) {
 
 /// A line from the person, or `None` if they give none.
 pub async fn ask(prompt: &str) -> Option<String> {
+    // What was typed before the question is no answer to it.
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
     write_to_stderr(&coloured_for_stderr(&format!("{} ", paint::strong(prompt))));
     let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
     Some(line.trim().to_owned()).filter(|answer| !answer.is_empty())

@@ -31,6 +31,11 @@ pub fn active(text: &str) -> String {
     apply(Style::new().cyan(), text)
 }
 
+/// A command in the middle of a sentence.
+pub fn command(text: &str) -> String {
+    format!("`{}`", active(text))
+}
+
 pub fn by_status(status: TaskStatus, text: &str) -> String {
     match status {
         TaskStatus::Inbox | TaskStatus::Assigned | TaskStatus::Cancelled => faint(text),

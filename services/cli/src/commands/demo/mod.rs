@@ -78,7 +78,7 @@ async fn tour(session: &mut Session, repo: &Path, moment: &Notify, output: Outpu
     terminal::note(paint::active(&command));
     let goal = NewTask {
         title: script::GOAL.into(),
-        repo: Some(Found::find(&session.api, utf8(repo)?).await?.repo.name),
+        repo: Some(Found::find(session, utf8(repo)?).await?.repo.name),
         check: Some(script::CHECK.into()),
         ..NewTask::default()
     };

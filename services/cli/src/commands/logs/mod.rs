@@ -45,7 +45,11 @@ pub async fn execute(Args { task, follow, full, limit }: Args, output: Output) -
         if last_event == 0 && task.is_none() {
             terminal::note("Nothing has happened yet.");
         }
-        if follow && session.is_alone().await {
+        let is_over = match &task {
+            Some(id) => session.api.get_task(id, &Wait::default()).await?.status.is_settled(),
+            None => false,
+        };
+        if follow && !is_over && session.is_alone().await {
             terminal::note("Nothing is being worked on until `muster run`, `muster task wait` or `muster up` starts.");
         }
         loop {

@@ -25,7 +25,7 @@ fn entry(entry: &Entry, full: bool) -> String {
             parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
         }
         Entry::Result { output, failed, .. } => {
-            block("  ", &abridged(output, full), if *failed { paint::bad } else { paint::faint })
+            block("  │ ", &abridged(output, full), if *failed { paint::bad } else { paint::faint })
         }
         Entry::Message { text } => block("> ", &abridged(text, full), paint::waiting),
         Entry::Landing { branch, new, .. } => paint::good(&format!("Moves {branch} to {}", Oid(new.clone()).short())),
@@ -40,10 +40,12 @@ fn call(call: &Call, full: bool) -> String {
     };
     let (mut line, mut below) = (paint::active(&format!("● {}", call.name)), String::new());
     let is_alone = arguments.len() == 1;
+    let mut arguments = Vec::from_iter(arguments);
+    arguments.sort_by_key(|(name, _)| name == "new");
     for (name, value) in arguments {
         let text = match value {
             Value::String(text) => text,
-            Value::Array(_) | Value::Object(_) => format!("{value:#}"),
+            Value::Array(items) => items.iter().map(|item| format!("{item}\n")).collect(),
             other => other.to_string(),
         };
         let label = paint::faint(&format!("{name}:"));
@@ -69,7 +71,7 @@ fn abridged(text: &str, full: bool) -> String {
     let cut = |line: &str| if line.len() > 5 * WIDTH { brief(line, 5 * WIDTH) } else { line.into() };
     let mut lines: Vec<_> = text.trim_end().lines().map(cut).collect();
     if lines.len() > 3 * ENDS {
-        let gap = format!("… {} more; --full shows them", count(lines.len() - 2 * ENDS, "line"));
+        let gap = format!("… {} left out; --full shows them", count(lines.len() - 2 * ENDS, "line"));
         lines.splice(ENDS..lines.len() - ENDS, [gap]);
     }
     lines.join("\n")
@@ -100,7 +102,7 @@ mod tests {
     fn a_tools_output_is_abridged_but_a_checks_is_not() {
         let text: String = (1..=100).map(|number| format!("{number}\n")).collect();
         let result = || Entry::Result { call: "1".into(), output: text.clone(), failed: false };
-        assert!(plain(result(), false).contains("  6\n  … 88 lines more; --full shows them\n  95\n"));
+        assert!(plain(result(), false).contains("│ 6\n  │ … 88 lines left out; --full shows them\n  │ 95\n"));
         assert_eq!(plain(result(), true).lines().count(), 100);
         assert_eq!(plain(Entry::Note { text: text.clone() }, false).lines().count(), 100);
     }

@@ -6,7 +6,7 @@ use muster_api::{
     Client,
     views::{Criteria, NewComment, NewTask, Task, TaskChanges, TaskFilter, Wait},
 };
-use muster_protocol::TaskStatus;
+use muster_protocol::{TaskId, TaskStatus};
 use strum::VariantArray;
 
 use super::{repo::Found, run::Terms};
@@ -123,7 +123,7 @@ pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
                 let task = api.get_task(id, &Wait::default()).await?;
                 return follow::to_the_end(session, task, after, output).await;
             }
-            Verb::Create(args) => ("Created".into(), create(api, args).await?),
+            Verb::Create(args) => ("Created".into(), create(session, args).await?),
             Verb::Comment { id, text } => {
                 let comment = api.add_comment(id, &NewComment { body: text }).await?;
                 ("Commented on".into(), api.get_task(comment.task, &Wait::default()).await?)
@@ -140,21 +140,26 @@ pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
             }
         };
         output.show(&task, |task| format!("{did} {}: {}", paint::strong(&task.id.short()), one_line(&task.title)))?;
-        if !task.status.is_finished() {
-            say_how_it_gets_done(session, &task);
-        }
+        terminal::note(what_next(session, &task));
         Ok(Exit::Success)
     })
     .await
 }
 
-fn say_how_it_gets_done(session: &Session, task: &Task) {
-    let wait = paint::active(&format!("muster task wait {}", task.parent.unwrap_or(task.id).short()));
-    terminal::note(if session.fleet.on_demand {
-        format!("It is worked on while {wait} or {} is running.", paint::active("muster up"))
-    } else {
-        format!("Follow it with {wait}")
-    });
+fn what_next(session: &Session, task: &Task) -> String {
+    let command = |verb, id: TaskId| paint::command(&format!("muster task {verb} {}", id.short()));
+    let wait = command("wait", task.parent.unwrap_or(task.id));
+    match task.status {
+        TaskStatus::Done => "It is done, so nothing more happens to it.".into(),
+        TaskStatus::Failed | TaskStatus::Cancelled => {
+            format!("Its work is kept; {} carries on with it.", command("retry", task.id))
+        }
+        TaskStatus::NeedsInput => format!("It still needs you; {} says what for.", command("show", task.id)),
+        _ if session.fleet.on_demand => {
+            format!("It is worked on only while {wait} or {} is running.", paint::command("muster up"))
+        }
+        _ => format!("Follow it with {wait}."),
+    }
 }
 
 async fn list(api: &Client, filter: List, output: Output) -> Result<Exit> {
@@ -174,9 +179,9 @@ async fn show(api: &Client, id: String, output: Output) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-async fn create(api: &Client, args: Create) -> Result<Task> {
+async fn create(session: &Session, args: Create) -> Result<Task> {
     let place = match &args.repo {
-        Some(wanted) => Some(Found::find(api, wanted).await?),
+        Some(wanted) => Some(Found::find(session, wanted).await?),
         None => None,
     };
     let task = NewTask {
@@ -185,5 +190,5 @@ async fn create(api: &Client, args: Create) -> Result<Task> {
         priority: args.priority,
         ..args.terms.task(&args.text, place.as_ref())
     };
-    Ok(api.create_task(None, &task).await?)
+    Ok(session.api.create_task(None, &task).await?)
 }
