@@ -53,15 +53,10 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, token: SecretString) -> Result<Self, ClientError> {
-        // reqwest wants a TLS provider even where it will use none.
-        #[allow(deprecated, reason = "ring is the one provider in the tree")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
-        Ok(Self {
-            http: http.connect_timeout(CONNECT_TIME).read_timeout(SILENCE).build()?,
-            url: url.parse().map_err(|error| ClientError::Address(format!("{url}: {error}")))?,
-            token,
-        })
+        let url = url.parse().map_err(|error| ClientError::Address(format!("{url}: {error}")))?;
+        // The token travels in the clear, so it goes through no proxy.
+        let http = muster_http::client_for(&url).no_proxy().connect_timeout(CONNECT_TIME).read_timeout(SILENCE);
+        Ok(Self { http: http.build()?, url, token })
     }
 
     /// The events after number `after`, and the steps from now on. The stream ends when the fleet does.

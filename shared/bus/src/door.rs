@@ -86,7 +86,9 @@ impl Visitor {
         let failed = |cause: reqwest::Error| {
             format!("a large message did not pass over loopback HTTP ({})", cause.without_url())
         };
-        let client = self.0.get_or_try_init(|| async { client() }).await.map_err(failed)?;
+        let url: reqwest::Url = url.parse().map_err(|cause| format!("a ticket is no URL: {cause}"))?;
+        let client =
+            self.0.get_or_try_init(|| async { muster_http::client_for(&url).build() }).await.map_err(failed)?;
         let response = client.post(url).body(request).send().await.and_then(|r| r.error_for_status());
         let response = response.map_err(failed)?;
         match response.content_length() {
@@ -94,13 +96,6 @@ impl Visitor {
             _ => Err(format!("the reply is not within the limit of {MESSAGE_BYTES} bytes")),
         }
     }
-}
-
-fn client() -> reqwest::Result<reqwest::Client> {
-    // reqwest wants a provider even for plain HTTP. This fails only if there is one already.
-    #[allow(deprecated, reason = "ring is the one provider in the tree")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([]).build()
 }
 
 #[cfg(test)]

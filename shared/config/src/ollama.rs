@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::Ipv6Addr, time::Duration};
 
-use reqwest::{Client, RequestBuilder};
+use reqwest::RequestBuilder;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Error, env::Env, providers::base_url};
@@ -39,7 +39,7 @@ impl Ollama {
 
     /// If the server answers: the `wanted` model, or else the newest local one that can call tools.
     pub async fn model(&self, wanted: Option<String>) -> Option<String> {
-        let client = self.client()?;
+        let client = muster_http::client_for(&self.url.parse().ok()?).timeout(PATIENCE).build().ok()?;
         let Tags { models } = ask(client.get(format!("{}/api/tags", self.url))).await?;
         if wanted.is_some() {
             return wanted;
@@ -51,15 +51,6 @@ impl Ollama {
             }
         }
         None
-    }
-
-    fn client(&self) -> Option<Client> {
-        // This fails only if there is a provider already.
-        #[allow(deprecated, reason = "ring is the one provider in the tree")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = Client::builder().no_proxy().timeout(PATIENCE);
-        // Plain HTTP has to work on a machine with no CA certificates.
-        if self.url.starts_with("https:") { client } else { client.tls_certs_only([]) }.build().ok()
     }
 }
 

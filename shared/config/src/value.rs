@@ -4,7 +4,7 @@
 use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 
 use jiff::SignedDuration;
-use muster_protocol::{Money, limits::NAME_CHARS};
+use muster_protocol::{Money, check_name, limits::NAME_CHARS};
 use toml::de::{DeTable, DeValue};
 
 const DURATIONS: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(720 * 60 * 60);
@@ -160,16 +160,8 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Names become parts of paths, refs and command lines, hence the rule for the first character.
 pub fn name(text: &str) -> Result<String, String> {
-    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    if plain && (1..=NAME_CHARS).contains(&text.len()) && !text.starts_with(['-', '.']) {
-        Ok(text.into())
-    } else {
-        Err(format!(
-            "is not a name: use up to {NAME_CHARS} letters, digits, `-`, `_` and `.`, with no `-` or `.` first"
-        ))
-    }
+    check_name(text).map(|()| text.into())
 }
 
 pub fn filled(text: &str) -> Result<String, String> {

@@ -1,12 +1,11 @@
 //! A provider's server: its address, its key and the connections to it.
 
-use std::{net::IpAddr, sync::OnceLock, time::Duration};
+use std::{sync::OnceLock, time::Duration};
 
 use muster_protocol::Provider;
 use reqwest::{
     Client, Response, Url,
     header::{CONTENT_TYPE, HeaderValue, SERVER},
-    redirect,
 };
 use secrecy::ExposeSecret;
 use tokio::time::timeout;
@@ -92,31 +91,12 @@ pub fn join(base: &Url, path: &str) -> Url {
     url
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost"),
-    }
-}
-
 fn client(url: &Url, patience: Duration, idle_connections: usize) -> Result<Client, Error> {
-    // Fails only if another part of the process has installed it already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
+    let builder = muster_http::client_for(url)
         .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")))
         .pool_max_idle_per_host(idle_connections)
-        // A redirect would carry `x-api-key` to wherever it points.
-        .redirect(redirect::Policy::none())
         // Shorter than the wait for headers, so that a failed connect is never taken for a served request.
         .connect_timeout(CONNECT_TIMEOUT.min(patience / 2));
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
     builder.build().map_err(|error| {
         Error::fatal(format!("cannot set up TLS: {}. Install the system's CA certificates", root_cause(&error)))
     })

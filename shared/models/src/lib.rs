@@ -96,6 +96,11 @@ impl Model {
         self.0.tariff.price(input_tokens)
     }
 
+    /// Its calls may cost money that no budget sees.
+    pub fn is_unpriced(&self) -> bool {
+        self.0.tariff.is_unknown()
+    }
+
     pub async fn call(&self, prompt: &Prompt<'_>) -> Result<Reply, Error> {
         self.attempt(prompt).await.map_err(|error| self.0.endpoint.sign(&self.0.name, error))
     }

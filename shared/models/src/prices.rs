@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
+use muster_http::is_loopback;
 use muster_protocol::{Money, Price};
 use reqwest::Url;
 
-use crate::endpoint::{Endpoint, is_loopback};
+use crate::endpoint::Endpoint;
 
 const MILLION: f64 = 1e6;
 
@@ -26,6 +27,11 @@ impl Tariff {
                 seller: OnceLock::new(),
             }),
         }
+    }
+
+    /// A server on this machine is taken to be free.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Bundled(listing) if !is_loopback(&listing.base) && listing.price(1).is_none())
     }
 
     pub fn price(&self, input_tokens: u64) -> Price {

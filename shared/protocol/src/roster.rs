@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Money, SessionId, Timestamp};
+use crate::{Money, SessionId, Timestamp, limits::NAME_CHARS};
 
 /// The roles that decide which runs an agent gets. Any other role works on tasks, as an implementer does.
 pub mod role {
@@ -13,6 +13,17 @@ pub mod role {
     pub const IMPLEMENTER: &str = "implementer";
     pub const REVIEWER: &str = "reviewer";
     pub const ASSISTANT: &str = "assistant";
+}
+
+/// Checks the name of an agent, a repo, a role or a provider. Names become parts of paths and command lines.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if plain && (1..=NAME_CHARS).contains(&name.len()) && !name.starts_with(['-', '.']) {
+        return Ok(());
+    }
+    Err(format!(
+        "is not a name: use up to {NAME_CHARS} ASCII letters, digits, `-`, `_` and `.`, with no `-` or `.` first"
+    ))
 }
 
 /// The tools that an agent's `tools` table can name.

@@ -1,6 +1,6 @@
 //! Checks of what callers send.
 
-use muster_protocol::{limits, messages::Fault};
+use muster_protocol::{check_name, limits, messages::Fault};
 
 pub fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), Fault> {
     if holds { Ok(()) } else { Err(Fault::Invalid(complaint())) }
@@ -32,8 +32,5 @@ pub fn commands(base: &Option<String>, setup: &Option<String>, check: &Option<St
 }
 
 pub fn name(name: &str) -> Result<(), Fault> {
-    let plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    require(plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= limits::NAME_CHARS, || {
-        format!("a name starts with a letter or digit, and has up to {} letters, digits, - _ and .", limits::NAME_CHARS)
-    })
+    check_name(name).map_err(|problem| Fault::Invalid(format!("{name:?} {problem}")))
 }

@@ -103,6 +103,10 @@ impl<'a> Job<'a> {
         let agent = self.agent()?;
         let model = self.host.settings.models.get(&agent.model)?;
         let opening = transcript.is_empty().then(|| prompts::opening(self.brief, scene)).transpose()?;
+        if opening.is_some() && model.is_unpriced() {
+            let notice = format!("{} has no known price, so no dollar budget counts it; set its `prices`", agent.model);
+            self.journal.changes().notices.push(notice);
+        }
         controls.retain(|control| agent.may_use(control.spec().name));
         self.journal.changes().activity = Some("thinking".into());
         let mut session = Session::new(agent, model, &mut self.journal, bench, controls, transcript);
