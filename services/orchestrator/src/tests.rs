@@ -14,6 +14,7 @@ impl Story {
             task,
             dependencies: vec![],
             children: vec![],
+            interjected: false,
             land: Land::Branch,
             review_rounds: 3,
             replans: 1,

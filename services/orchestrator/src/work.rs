@@ -25,6 +25,9 @@ impl Case {
             return self.turn_back(reviewer, format!("Refused: {comments}"), None);
         }
         self.comment = Some((reviewer, format!("Approved. {comments}").trim_end().to_owned()));
+        if self.situation.interjected {
+            return self.enter(Stage::Work);
+        }
         self.enter(if self.protected().is_empty() { Stage::Land } else { Stage::Approval })
     }
 

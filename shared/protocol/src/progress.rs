@@ -136,6 +136,8 @@ pub struct Situation {
     pub task: Task,
     pub dependencies: Vec<Relative>,
     pub children: Vec<Relative>,
+    /// A person has said something that the task's agent has not heard.
+    pub interjected: bool,
     pub land: Land,
     pub review_rounds: u32,
     pub replans: u32,

@@ -56,6 +56,8 @@ pub struct Task {
     pub version: u64,
     /// The number of its latest comment.
     pub comments: u32,
+    /// The number of the latest comment that a person made.
+    pub last_word: u32,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -80,6 +82,7 @@ impl Task {
             stirred: false,
             version: 0,
             comments: 0,
+            last_word: 0,
             created_at: now,
             updated_at: now,
         }

@@ -139,7 +139,12 @@ impl Books {
         if !task.stirred {
             return Ok(None);
         }
+        let interjected = match task.progress.author {
+            Some(author) if task.last_word > 0 => self.run(author).await?.heard < task.last_word,
+            _ => false,
+        };
         Ok(Some(Situation {
+            interjected,
             dependencies: self.relatives(&task.spec.depends_on).await?,
             children: self.relatives(&task.children).await?,
             land: task
@@ -166,6 +171,9 @@ impl Books {
     pub async fn comment(&mut self, id: TaskId, author: Author, body: String) -> Result<Comment> {
         let task = self.task_mut(id).await?;
         task.comments += 1;
+        if author == Author::Person {
+            task.last_word = task.comments;
+        }
         let comment = Comment { task: id, number: task.comments, author, body, at: self.now };
         self.record(id, None, EventKind::Comment, &format!("{}: {}", comment.author.name(), comment.body)).await?;
         self.appended.comments.push(comment.clone());
