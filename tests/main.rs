@@ -1,0 +1,17 @@
+//! End-to-end tests of the `muster` binary, and tests that need a real Postgres. Run them with `tests/run`.
+
+#[macro_use]
+mod support;
+
+mod agent_loop;
+mod api;
+mod bad_input;
+mod budgets;
+mod cli;
+mod crashes;
+mod goals;
+mod landing;
+mod leases;
+mod sandbox;
+mod store;
+mod tasks;

@@ -1,0 +1,241 @@
+//! One conformance suite, which both databases pass.
+
+use muster_protocol::{messages::*, *};
+use muster_store::{Account, Claim, Database, Enrolled, Error, LedgerLine, Pack, RunStep, Spend, Store, Writer};
+
+use crate::support::{fresh_database, on_postgres};
+
+macro_rules! on_both {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use super::*;
+
+            #[tokio::test]
+            async fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$test(Database::Sqlite(folder.path().join("a b?é.db"))).await;
+            }
+
+            #[tokio::test]
+            async fn postgres() {
+                super::$test(Database::Postgres(fresh_database())).await;
+            }
+        }
+    )+};
+}
+
+on_both!(
+    what_is_committed_comes_back_whole_and_the_rest_does_not,
+    any_number_of_rows_is_written_and_paged,
+    a_step_cannot_be_journalled_twice,
+    only_one_writer_can_write,
+    runs_and_events_are_found_by_task_and_by_goal,
+    objects_come_in_order_in_pages_of_bounded_size,
+    the_ledger_is_summed,
+    the_roster_keeps_its_kinds_apart,
+    a_newer_format_is_refused_by_name,
+);
+
+async fn begin(database: &Database) -> (Store, Writer) {
+    let store = Store::open(database).await.unwrap();
+    let mut writer = store.writer().await.unwrap();
+    writer.begin().await.unwrap();
+    (store, writer)
+}
+
+fn task(title: &str, parent: Option<TaskId>) -> Task {
+    Task::new(TaskSpec { title: title.into(), agent: Some("ada".into()), ..TaskSpec::default() }, parent, Timestamp(7))
+}
+
+fn run(task: &Task) -> Run {
+    Run::new(task, RunKind::Work, Some("ada".into()), None, Timestamp(7))
+}
+
+fn step(run: RunId, number: u32) -> RunStep {
+    RunStep {
+        run,
+        step: Step { number, at: Timestamp(7), cost: Money::ZERO, entries: vec![Entry::Note("\0?$1'".into())] },
+    }
+}
+
+async fn what_is_committed_comes_back_whole_and_the_rest_does_not(database: Database) {
+    let (store, mut writer) = begin(&database).await;
+    let (mut kept, lost) = (task("'; DROP TABLE tasks; -- \0 🚀 ?", None), task("lost", None));
+    let claim = Claim { key: "k".into(), task: kept.id, fingerprint: "f".into() };
+    writer.put(&[&kept]).await.unwrap();
+    (kept.status, kept.stirred) = (TaskStatus::Review, true);
+    writer.put(&[&kept]).await.unwrap();
+    writer.put(&[&claim]).await.unwrap();
+    writer.put(&[Spend(Account::Task(kept.id), Money::MAX)]).await.unwrap();
+    assert_eq!(store.read().await.unwrap().task(kept.id).await.unwrap(), None);
+    writer.commit().await.unwrap();
+    writer.begin().await.unwrap();
+    writer.put(&[&lost]).await.unwrap();
+    drop(writer);
+    store.close().await;
+
+    let mut reader = Store::open(&database).await.unwrap().read().await.unwrap();
+    let costed = Costed { item: kept.clone(), cost: Money::MAX };
+    assert_eq!(reader.task(kept.id).await.unwrap().as_ref(), Some(&costed));
+    assert_eq!(reader.tasks_by_short_id(&kept.id.short()).await.unwrap(), [costed]);
+    assert_eq!(reader.task_counts().await.unwrap(), [(TaskStatus::Review, 1)]);
+    assert_eq!(reader.stirred_tasks().await.unwrap(), [kept.id]);
+    assert_eq!(reader.claim("k").await.unwrap(), Some(claim));
+    assert_eq!(reader.unfinished_task(Some("ada"), None).await.unwrap(), Some(kept));
+    assert_eq!(reader.unfinished_task(Some("a\0"), None).await.unwrap(), None);
+}
+
+async fn any_number_of_rows_is_written_and_paged(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let goal = task("goal", None);
+    let parts: Vec<_> = (0..203).map(|number| task(&number.to_string(), Some(goal.id))).collect();
+    writer.put(&parts).await.unwrap();
+    for (parent, limit) in [(Some(goal.id), 29), (None, 50), (None, 1000)] {
+        let (mut query, mut listed) = (ListTasks { parent, limit, ..ListTasks::default() }, Vec::new());
+        loop {
+            let page = writer.tasks(&query).await.unwrap();
+            assert!((1..=limit as usize).contains(&page.items.len()));
+            listed.extend(page.items.into_iter().map(|task| task.item));
+            let Some(next) = page.next else { break };
+            query.after = Some(next);
+        }
+        if parent.is_none() {
+            listed.reverse();
+        }
+        assert_eq!(listed, parts);
+    }
+}
+
+async fn a_step_cannot_be_journalled_twice(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let run = RunId::generate();
+    writer.put(&[10, 2, 0].map(|number| step(run, number))).await.unwrap();
+    let page = writer.journal(&ReadJournal { run, after: Some(0), limit: 10 }).await.unwrap();
+    assert_eq!(page.items, [step(run, 2).step, step(run, 10).step]);
+    assert!(writer.put(&[step(run, 2)]).await.is_err());
+}
+
+async fn only_one_writer_can_write(database: Database) {
+    let (store, mut first) = begin(&database).await;
+    first.commit().await.unwrap();
+    match &database {
+        Database::Sqlite(_) => drop(store.writer().await.unwrap()),
+        Database::Postgres(url) => {
+            assert!(matches!(store.writer().await, Err(Error::Superseded)));
+            // As another coordinator would, had the lock been lost.
+            on_postgres(url, "UPDATE coordinator SET term = term + 1");
+        }
+    }
+    assert!(matches!(first.begin().await, Err(Error::Superseded)));
+    drop(first);
+    store.writer().await.unwrap().begin().await.unwrap();
+}
+
+async fn runs_and_events_are_found_by_task_and_by_goal(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let goal = task("goal", None);
+    let tasks = [task("part", Some(goal.id)), task("other", None), goal];
+    let mut runs = tasks.each_ref().map(run);
+    (runs[1].status, runs[2].status) = (RunStatus::Running, RunStatus::Finished);
+    let event = |(number, task): (u64, &Task)| Event {
+        number,
+        at: Timestamp(7),
+        goal: task.goal(),
+        task: task.id,
+        run: None,
+        kind: EventKind::Notice,
+        status: task.status,
+        text: String::new(),
+    };
+    writer.put(&tasks).await.unwrap();
+    writer.put(&runs).await.unwrap();
+    writer.put(&(1..).zip(&tasks).map(event).collect::<Vec<_>>()).await.unwrap();
+
+    let goal = Some(tasks[2].id);
+    assert_eq!(writer.runs(&ListRuns { task: goal, limit: 9, ..ListRuns::default() }).await.unwrap().items, runs[2..]);
+    assert_eq!(writer.runs(&ListRuns { goal, limit: 9, ..ListRuns::default() }).await.unwrap().items.len(), 2);
+    assert_eq!(writer.active_runs(None).await.unwrap().items, runs[..2]);
+    assert_eq!(writer.running_runs().await.unwrap(), runs[1..2]);
+    for (task, numbers) in [(goal, &[1, 3][..]), (Some(tasks[0].id), &[1]), (None, &[1, 2, 3])] {
+        let events = writer.events(&ListEvents { task, after: None, limit: 9 }).await.unwrap().items;
+        assert_eq!(events.iter().map(|event| event.number).collect::<Vec<_>>(), numbers);
+    }
+    assert_eq!(writer.last_event().await.unwrap(), 3);
+}
+
+async fn objects_come_in_order_in_pages_of_bounded_size(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let run = RunId::generate();
+    let packs = [(1, 10), (4, 17 << 20), (9, 3)].map(|(step, size)| Pack {
+        run,
+        step,
+        bytes: vec![step as u8 - 1; size].into(),
+    });
+    writer.put(&packs).await.unwrap();
+    let first = writer.objects(&ReadObjects { run, after: None }).await.unwrap();
+    let second = writer.objects(&ReadObjects { run, after: first.next }).await.unwrap();
+    assert_eq!((first.next, second.next), (Some(4), None));
+    assert!([first.items, second.items].concat() == packs.map(|pack| pack.bytes));
+}
+
+async fn the_ledger_is_summed(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let (task, today) = (task("Count", None), writer.now().await.unwrap().day());
+    let line = |(agent, age, dollars, assumed): (&str, i64, u32, bool)| {
+        let usage = Usage { input: 1, cache_read: 2, cache_write: 3, output: 4 };
+        let charge = Charge { model: "a/b".into(), usage, cost: Money::dollars(dollars), assumed };
+        LedgerLine {
+            run: RunId::generate(),
+            task: task.id,
+            goal: task.id,
+            agent: agent.into(),
+            at: Timestamp(7),
+            day: Day(today.0 - age),
+            charge,
+        }
+    };
+    writer.put(&[&task]).await.unwrap();
+    writer.put(&[("ada", 0, 3, false), ("ada", 0, 4, true), ("bo", 9, 50, false)].map(line)).await.unwrap();
+
+    let mut sums = async |by, days| writer.costs(&ListCosts { by, days, goal: Some(task.id), limit: 9 }).await.unwrap();
+    let usage = Usage { input: 2, cache_read: 4, cache_write: 6, output: 8 };
+    let ada = CostLine {
+        key: "ada".into(),
+        title: None,
+        calls: 2,
+        usage,
+        cost: Money::dollars(7),
+        assumed: Money::dollars(4),
+    };
+    assert_eq!(sums(CostGroup::Agent, Some(7)).await, [ada]);
+    assert_eq!(sums(CostGroup::Agent, None).await[0].key, "bo");
+    assert_eq!(sums(CostGroup::Day, None).await[0].key, today.to_string());
+    assert_eq!(sums(CostGroup::Run, None).await[2].title.as_deref(), Some("Count"));
+}
+
+async fn the_roster_keeps_its_kinds_apart(database: Database) {
+    let (_store, mut writer) = begin(&database).await;
+    let (agent, repo) = (Agent::new("same", "reviewer", "a/b"), Repo::new("same", "/srv/app"));
+    writer.put(&[Enrolled(&Agent::new("same", "assistant", "a/b"))]).await.unwrap();
+    writer.put(&[Enrolled(&agent)]).await.unwrap();
+    writer.put(&[Enrolled(&repo)]).await.unwrap();
+    writer.remove::<Repo>("same").await.unwrap();
+    assert_eq!(writer.members::<Agent>().await.unwrap(), [agent]);
+    assert_eq!(writer.members::<Repo>().await.unwrap(), []);
+}
+
+async fn a_newer_format_is_refused_by_name(database: Database) {
+    use sqlx::ConnectOptions;
+
+    const NEWER: &str = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) \
+        SELECT 99, description, success, checksum, 0 FROM _sqlx_migrations LIMIT 1";
+    Store::open(&database).await.unwrap().close().await;
+    match &database {
+        Database::Postgres(url) => drop(on_postgres(url, NEWER)),
+        Database::Sqlite(file) => {
+            let mut connection = sqlx::sqlite::SqliteConnectOptions::new().filename(file).connect().await.unwrap();
+            sqlx::query(NEWER).execute(&mut connection).await.unwrap();
+        }
+    }
+    assert!(matches!(Store::open(&database).await, Err(Error::Newer(99))));
+}

@@ -1,0 +1,80 @@
+mod fleet;
+mod plan;
+mod postgres;
+mod process;
+mod scripts;
+
+use std::time::{Duration, Instant};
+
+pub use fleet::Fleet;
+pub use muster_scripted::{Reply, Request};
+pub use plan::{Plan, own_loopback_address};
+pub use postgres::{fresh_database, on_postgres};
+pub use scripts::*;
+pub use serde_json::{Value, json};
+
+/// Which store and which bus a fleet has.
+#[derive(Clone, Copy, Default)]
+pub struct Setup {
+    pub postgres: bool,
+    pub nats: bool,
+}
+
+/// Makes a test of each function, on the named setups.
+macro_rules! on_setups {
+    ($setups:tt $($test:ident),+) => { $(on_setups!(@one $setups $test);)+ };
+    (@one [$($setup:ident: $postgres:literal $nats:literal),+] $test:ident) => {
+        mod $test {
+            $(#[test]
+            fn $setup() {
+                super::$test($crate::support::Setup { postgres: $postgres, nats: $nats });
+            })+
+        }
+    };
+}
+
+/// On each store with each bus.
+macro_rules! everywhere {
+    ($($test:ident),+ $(,)?) => {
+        on_setups!([sqlite: false false, sqlite_nats: false true, postgres: true false, postgres_nats: true true] $($test),+);
+    };
+}
+
+/// On each store and each bus once.
+macro_rules! both_ways {
+    ($($test:ident),+ $(,)?) => { on_setups!([sqlite: false false, postgres_nats: true true] $($test),+); };
+}
+
+/// Waits for something that must happen. The limit is there only to end a test that has failed.
+#[track_caller]
+pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+#[track_caller]
+pub fn assert_has(whole: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(whole.contains(part), "{part:?} is not in:\n{whole}");
+    }
+}
+
+/// The ids of the processes whose command lines hold `marker`.
+pub fn processes_with(marker: &str) -> Vec<i32> {
+    let has_marker = |entry: &std::fs::DirEntry| {
+        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| String::from_utf8_lossy(&line).contains(marker))
+    };
+    let found = std::fs::read_dir("/proc").unwrap().flatten().filter(has_marker);
+    found.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
