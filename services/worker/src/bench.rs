@@ -68,7 +68,7 @@ impl<'a> Bench<'a> {
 }
 
 impl Toolbox for Bench<'_> {
-    fn specs(&self) -> Vec<ToolSpec> {
+    fn specs(&self) -> Vec<ToolSpec<'static>> {
         self.tools.iter().map(|tool| tool.spec).collect()
     }
 

@@ -44,7 +44,7 @@ pub trait Journal: Send {
 
 /// The tools that act on something other than the run itself.
 pub trait Toolbox: Send + Sync {
-    fn specs(&self) -> Vec<ToolSpec>;
+    fn specs(&self) -> Vec<ToolSpec<'static>>;
 
     /// Absent for a tool that is not in the box.
     fn nature(&self, tool: &str) -> Option<Nature>;

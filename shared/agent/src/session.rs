@@ -17,7 +17,7 @@ pub struct Session<'a, J, T> {
     pub(crate) journal: &'a mut J,
     pub(crate) toolbox: T,
     pub(crate) controls: Vec<Control>,
-    pub(crate) specs: Vec<ToolSpec>,
+    pub(crate) specs: Vec<ToolSpec<'static>>,
     pub(crate) transcript: Transcript,
     /// Model calls in a row that have failed.
     pub(crate) failures: u32,

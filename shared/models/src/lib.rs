@@ -25,7 +25,7 @@ use protocols::{Protocol, Target};
 pub struct Prompt<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a [ToolSpec<'a>],
     pub max_tokens: u64,
 }
 

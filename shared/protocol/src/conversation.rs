@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Usage;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Message {
     User(String),
     Assistant(Reply),
@@ -67,10 +67,10 @@ pub struct ToolResult {
 }
 
 /// A tool as the model is told of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: &'static str,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolSpec<'a> {
+    pub name: &'a str,
+    pub description: &'a str,
     /// A JSON Schema.
-    pub parameters: &'static str,
+    pub parameters: &'a str,
 }

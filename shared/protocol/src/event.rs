@@ -35,6 +35,28 @@ pub enum EventKind {
     Notice,
 }
 
+/// An event as the API and NATS publish it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Event)]
+pub struct PublicEvent {
+    pub number: u64,
+    #[schema(format = DateTime)]
+    pub at: String,
+    pub goal: TaskId,
+    pub task: TaskId,
+    pub run: Option<RunId>,
+    pub kind: EventKind,
+    /// The task's status after the event.
+    pub status: TaskStatus,
+    pub text: String,
+}
+
+impl From<Event> for PublicEvent {
+    fn from(Event { number, at, goal, task, run, kind, status, text }: Event) -> Self {
+        Self { number, at: at.to_string(), goal, task, run, kind, status, text }
+    }
+}
+
 /// What a run has just turned to. Only its latest is stored, in the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Activity {

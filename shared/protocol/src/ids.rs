@@ -45,6 +45,11 @@ macro_rules! id {
 
 id!(TaskId);
 id!(RunId);
+id!(TokenId);
+id!(
+    /// Names a worker in NATS subjects. It is new each time that the worker enrols.
+    WorkerId
+);
 id!(
     /// One unbroken stretch of a worker's life. Leases belong to a session, not to the worker's name.
     SessionId

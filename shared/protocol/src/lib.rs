@@ -3,11 +3,13 @@
 //! Every type crosses the bus as bincode, so none may use serde's `flatten`, `skip_serializing_if`, internal
 //! tagging or `Value`. Those that the store keeps are kept as JSON: a new field needs `#[serde(default)]`.
 
+mod access;
 mod conversation;
 mod event;
 mod ids;
 mod journal;
 pub mod limits;
+mod machines;
 pub mod messages;
 mod money;
 mod progress;
@@ -16,11 +18,14 @@ mod roster;
 mod run;
 mod task;
 mod time;
+mod trace;
 
+pub use access::*;
 pub use conversation::*;
 pub use event::*;
 pub use ids::*;
 pub use journal::*;
+pub use machines::*;
 pub use money::*;
 pub use progress::*;
 pub use provider::*;
@@ -28,3 +33,7 @@ pub use roster::*;
 pub use run::*;
 pub use task::*;
 pub use time::*;
+pub use trace::*;
+
+/// The release of Muster that this is.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

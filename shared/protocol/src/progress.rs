@@ -12,8 +12,8 @@ pub struct Progress {
     /// The agent's closing words, or the goal's report.
     pub answer: Option<String>,
     pub files: Option<Snapshot>,
-    /// The tip on which the work was turned back; the agent's files are brought up to it.
-    pub catch_up: Option<Oid>,
+    /// The work was turned back on a newer tip, so the agent's files are brought up to date.
+    pub catch_up: bool,
     pub candidate: Option<Candidate>,
     /// Times that work was turned back, or a goal planned anew, since a person last stepped in.
     pub setbacks: u32,
@@ -30,7 +30,7 @@ impl Progress {
             author: None,
             answer: None,
             files: None,
-            catch_up: None,
+            catch_up: false,
             candidate: None,
             setbacks: 0,
             silent_reviews: 0,
@@ -109,11 +109,12 @@ pub enum Outcome {
         reason: String,
     },
     Checked(Candidate),
-    /// A conflict, or a red check, on top of `tip`. The first line of `evidence` sums it up.
+    /// A conflict, or a red check. The first line of `evidence` sums it up.
     Rejected {
-        tip: Oid,
         evidence: String,
     },
+    /// A person has said something that the agent must hear before its work lands.
+    Interjected,
     Landed(RefTip),
     /// `base` is checked out, so it was not moved.
     LeftOnBranch {
@@ -136,8 +137,6 @@ pub struct Situation {
     pub task: Task,
     pub dependencies: Vec<Relative>,
     pub children: Vec<Relative>,
-    /// A person has said something that the task's agent has not heard.
-    pub interjected: bool,
     pub land: Land,
     pub review_rounds: u32,
     pub replans: u32,

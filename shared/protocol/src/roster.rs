@@ -1,11 +1,11 @@
-//! Who and what the fleet has: agents, repos and workers.
+//! Who and what the fleet has: agents and repos.
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Money, SessionId, Timestamp, limits::NAME_CHARS};
+use crate::{Labels, Money, limits::NAME_CHARS};
 
 /// The roles that decide which runs an agent gets. Any other role works on tasks, as an implementer does.
 pub mod role {
@@ -54,6 +54,8 @@ pub struct Agent {
     pub workdir: Option<PathBuf>,
     pub tools: BTreeMap<String, ToolPolicy>,
     pub daily_budget: Option<Money>,
+    /// What a worker must have to run it.
+    pub labels: Labels,
 }
 
 impl Agent {
@@ -70,6 +72,7 @@ impl Agent {
             workdir: None,
             tools: BTreeMap::new(),
             daily_budget: None,
+            labels: Labels::new(),
         }
     }
 
@@ -104,6 +107,8 @@ pub struct Repo {
     pub land: Land,
     /// Gitignore-style patterns for changes that need a person; by default, CI configuration and the check's script.
     pub protect: Option<Vec<String>>,
+    /// What a worker must have to work on it.
+    pub labels: Labels,
 }
 
 impl Repo {
@@ -116,6 +121,7 @@ impl Repo {
             check: None,
             land: Land::Branch,
             protect: None,
+            labels: Labels::new(),
         }
     }
 }
@@ -170,29 +176,4 @@ impl Default for Limits {
             check_timeout: Duration::from_secs(30 * 60),
         }
     }
-}
-
-/// A worker, as it announces itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct WorkerInfo {
-    pub name: String,
-    pub session: SessionId,
-    pub slots: u32,
-    pub labels: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Worker {
-    pub info: WorkerInfo,
-    pub status: WorkerStatus,
-    /// When its leases end, unless it renews them.
-    pub expires_at: Timestamp,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum WorkerStatus {
-    Up,
-    Down,
 }

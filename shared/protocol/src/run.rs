@@ -3,7 +3,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Charge, Comment, Day, Epoch, Money, Oid, Quote, Repo, RunId, Task, TaskId, TaskStatus, Timestamp};
+use crate::{
+    Agent, Charge, Comment, Day, Epoch, Labels, Money, Oid, Quote, RefMove, Repo, RunId, Task, TaskId, TaskStatus,
+    Timestamp,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
@@ -15,6 +18,8 @@ pub struct Run {
     pub agent: Option<String>,
     /// Runs in one lane go one at a time. Each branch that work lands on has a lane.
     pub lane: Option<String>,
+    /// What its worker must have.
+    pub labels: Labels,
     pub priority: i32,
     pub status: RunStatus,
     pub epoch: Epoch,
@@ -26,6 +31,10 @@ pub struct Run {
     pub steps: u32,
     /// The last of the task's comments that the agent has been given.
     pub heard: u32,
+    /// The comment in which the agent asked a question, until it has heard the answer.
+    pub question: Option<u32>,
+    /// The move of a ref that it last journalled.
+    pub intent: Option<RefMove>,
     pub reserved: Option<Reservation>,
     /// The model call that no budget had room for, while the run is paused over it.
     pub unaffordable: Option<Quote>,
@@ -35,6 +44,8 @@ pub struct Run {
     /// Holders lost since it last made progress.
     pub crashes: u32,
     pub created_at: Timestamp,
+    /// When it was last queued, granted or released.
+    pub moved_at: Timestamp,
     pub updated_at: Timestamp,
 }
 
@@ -47,6 +58,7 @@ impl Run {
             kind,
             agent,
             lane,
+            labels: Labels::new(),
             priority: task.spec.priority,
             status: RunStatus::Queued,
             epoch: Epoch::default(),
@@ -54,12 +66,15 @@ impl Run {
             activity: String::new(),
             steps: 0,
             heard: 0,
+            question: None,
+            intent: None,
             reserved: None,
             unaffordable: None,
             cost: Money::ZERO,
             used: Effort::default(),
             crashes: 0,
             created_at: now,
+            moved_at: now,
             updated_at: now,
         }
     }
@@ -155,7 +170,7 @@ pub struct Brief {
 /// Where a task's work starts, and where it lands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
-    /// With the goal's own `base`, `setup` and `check` applied.
+    /// With the goal's own `base`, `setup` and `check` applied. A joined worker is given no `url`.
     pub repo: Repo,
     pub unchecked: bool,
     pub check_timeout: Duration,
@@ -163,6 +178,8 @@ pub struct Target {
     pub branch: String,
     /// The landed work of the goal's dependencies, which that branch starts from.
     pub seeds: Vec<Oid>,
+    /// The last commit that the goal has landed, from which the branch is made again if it has been deleted.
+    pub landed: Option<Oid>,
     /// The goal's, which dates the commit that joins the seeds.
     pub created_at: Timestamp,
 }

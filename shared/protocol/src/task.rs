@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Money, News, Progress, RefTip, RunId, TaskId, Timestamp};
+use crate::{Labels, Money, News, Progress, RefTip, RunId, TaskId, Timestamp};
 
 /// What is asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub struct TaskSpec {
     pub check: Option<String>,
     /// Run no check at all.
     pub unchecked: bool,
+    /// What a worker must have to run it or its children, on top of the agent's and the repo's labels.
+    pub labels: Labels,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub static TOOLS: &[Tool] =
     &[read_file::TOOL, write_file::TOOL, edit_file::TOOL, list_files::TOOL, search::TOOL, shell::TOOL];
 
 pub struct Tool {
-    pub spec: ToolSpec,
+    pub spec: ToolSpec<'static>,
     pub effect: Effect,
     /// For live progress: a verb, and the argument that follows it.
     label: (&'static str, &'static str),

@@ -22,7 +22,7 @@ pub enum Effect {
 }
 
 impl Control {
-    pub fn spec(&self) -> ToolSpec {
+    pub fn spec(&self) -> ToolSpec<'static> {
         match self {
             Self::Plan(_) => plan::SPEC,
             Self::Verdict => ToolSpec {

@@ -3,7 +3,7 @@
 use muster_protocol::{Agent, Part, ToolSpec, limits, role};
 use serde::Deserialize;
 
-pub const SPEC: ToolSpec = ToolSpec {
+pub const SPEC: ToolSpec<'static> = ToolSpec {
     name: "plan",
     description: "Hand the goal to your team as tasks. A valid plan ends your run; an invalid one comes back with its faults.",
     parameters: r#"{"type":"object","required":["tasks"],"properties":{"tasks":{"type":"array","minItems":1,"items":{"type":"object","required":["key","title","description"],"properties":{"key":{"type":"string","description":"A short name, by which other tasks of this plan refer to it."},"title":{"type":"string","description":"One imperative line. It becomes the commit's subject."},"description":{"type":"string","description":"All that an engineer new to the repo needs to do it."},"acceptance":{"type":"array","items":{"type":"string"},"description":"Statements that must be true once it is done."},"agent":{"type":"string","description":"Who does it. Leave it out unless one agent suits it better than the others."},"depends_on":{"type":"array","items":{"type":"string"},"description":"The keys of tasks that must land before it starts."}}}}}}"#,

@@ -5,7 +5,18 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// A message that one service answers. The bus puts `muster.FLEET.` before its subject.
 pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
     const SUBJECT: &'static str;
+    const REACH: Reach = Reach::Services;
     type Reply: Serialize + DeserializeOwned + Send + 'static;
+}
+
+/// Who may send a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Services,
+    /// Joined workers too. Such a request is safe to send twice.
+    Workers,
+    /// Like `Workers`, but its reply is bulk data, which a joined worker gets over HTTP.
+    WorkersInBulk,
 }
 
 /// A small message with no reply. It only speeds things up: losing it loses nothing.
@@ -22,6 +33,9 @@ pub enum Fault {
     NotFound(String),
     #[error("{0}")]
     Conflict(String),
+    /// The sender is not, or is no longer, allowed in.
+    #[error("{0}")]
+    Denied(String),
     #[error("the lease has ended")]
     Stale,
     /// It may or may not have been carried out, and may work later.
@@ -30,18 +44,21 @@ pub enum Fault {
 }
 
 macro_rules! requests {
-    ($($subject:literal: $request:ty => $reply:ty;)*) => {
+    ($($subject:literal: $request:ty => $reply:ty $(, $reach:ident)?;)*) => {
         $(impl $crate::messages::Request for $request {
             const SUBJECT: &'static str = $subject;
+            $(const REACH: $crate::messages::Reach = $crate::messages::Reach::$reach;)?
             type Reply = $reply;
         })*
     };
 }
 
 mod commands;
+mod machines;
 mod queries;
 mod work;
 
 pub use commands::*;
+pub use machines::*;
 pub use queries::*;
 pub use work::*;

@@ -1,13 +1,12 @@
 //! Reads. A `limit` is at most `limits::PAGE_ITEMS`.
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Hint;
 use crate::{
-    Activity, Agent, Comment, Costed, Day, Event, Listed, Money, Repo, Run, RunId, Step, Task, TaskId, TaskStatus,
-    Usage, Worker,
+    Activity, Agent, Comment, Costed, Day, Event, Listed, Money, PoolState, Repo, Run, RunId, Step, Task, TaskId,
+    TaskStatus, Usage, WorkerState,
 };
 
 requests! {
@@ -17,7 +16,6 @@ requests! {
     "coordinator.run.get": GetRun => Run;
     "coordinator.run.list": ListRuns => Page<Run, RunId>;
     "coordinator.run.journal": ReadJournal => Page<Step, u32>;
-    "coordinator.run.objects": ReadObjects => Page<Bytes, u32>;
     "coordinator.event.list": ListEvents => Page<Event, u64>;
     "coordinator.cost.list": ListCosts => Vec<CostLine>;
     "coordinator.roster": GetRoster => Roster;
@@ -75,13 +73,6 @@ pub struct ReadJournal {
     pub limit: u32,
 }
 
-/// The git packs that a run's steps carry, oldest first, as many as fit one message.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ReadObjects {
-    pub run: RunId,
-    pub after: Option<u32>,
-}
-
 /// Oldest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ListEvents {
@@ -133,7 +124,9 @@ pub struct GetRoster;
 pub struct Roster {
     pub agents: Vec<Listed<Agent>>,
     pub repos: Vec<Listed<Repo>>,
-    pub workers: Vec<Worker>,
+    pub workers: Vec<WorkerState>,
+    pub pools: Vec<PoolState>,
+    pub stopped_agents: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

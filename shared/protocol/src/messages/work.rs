@@ -5,16 +5,21 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::Hint;
-use crate::{Brief, Charge, Comment, Decision, Entry, Lease, Outcome, Pause, Quote, SessionId, Situation, WorkerInfo};
+use super::{Hint, Page};
+use crate::{
+    Brief, Charge, Comment, Decision, Entry, Lease, Outcome, Pause, Quote, RunId, SessionId, Situation, Step,
+    WorkerInfo,
+};
 
 requests! {
     "orchestrator.decide": Decide => Decision;
-    "coordinator.worker.renew": Renew => Renewed;
-    "coordinator.worker.leave": Leave => ();
-    "coordinator.run.open": OpenRun => Brief;
-    "coordinator.run.commit": Commit => Next;
-    "coordinator.run.abandon": Abandon => ();
+    "coordinator.worker.renew": Renew => Renewed, Workers;
+    "coordinator.worker.leave": Leave => (), Workers;
+    "coordinator.run.open": OpenRun => Brief, Workers;
+    "coordinator.run.commit": Commit => Next, Workers;
+    "coordinator.run.abandon": Abandon => (), Workers;
+    "coordinator.run.recall": Recall => Page<Step, u32>, WorkersInBulk;
+    "coordinator.run.objects": ReadObjects => Page<Bytes, u32>, WorkersInBulk;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +30,8 @@ pub struct Decide(pub Situation);
 pub struct Renew {
     pub worker: WorkerInfo,
     pub held: Vec<Lease>,
+    /// What it has logged since it last renewed.
+    pub log: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,9 +41,10 @@ pub struct Renewed {
     pub orders: Orders,
 }
 
-/// Addressed to one session of a worker.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Addressed to a worker's id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Orders {
+    pub session: SessionId,
     pub start: Vec<Lease>,
     pub stop: Vec<Lease>,
 }
@@ -51,6 +59,21 @@ pub struct Leave(pub SessionId);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OpenRun(pub Lease);
+
+/// The leased run's journal, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recall {
+    pub lease: Lease,
+    pub after: Option<u32>,
+}
+
+/// The git packs that the steps of `run` carry, oldest first. It must be a run of the leased run's task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReadObjects {
+    pub lease: Lease,
+    pub run: RunId,
+    pub after: Option<u32>,
+}
 
 /// A run's actor has crashed; its worker lives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +102,8 @@ pub struct StepChanges {
     /// For the activity feed.
     pub notices: Vec<String>,
     pub activity: Option<String>,
+    /// The branch that an unset `base` came to. The goal keeps to it, wherever the repo's `HEAD` goes.
+    pub base: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
