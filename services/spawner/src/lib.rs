@@ -1,0 +1,1 @@
+//! Keeps pools of workers running as processes, in Docker and over SSH.

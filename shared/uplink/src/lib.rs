@@ -1,0 +1,1 @@
+//! A joined worker's way to the fleet: joining, and the relay's client.
