@@ -1,0 +1,57 @@
+use tracing::Subscriber;
+use tracing_subscriber::{
+    Layer,
+    filter::Targets,
+    fmt::{self, MakeWriter},
+    registry::LookupSpan,
+};
+
+use crate::variable;
+
+const DEFAULT_FILTER: &str = "warn,muster=info";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Coloured,
+    /// One object a line.
+    Json,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadSetting(String);
+
+impl Format {
+    /// What `MUSTER_LOG_FORMAT` asks for.
+    pub fn from_env(has_colours: bool) -> Result<Self, BadSetting> {
+        match variable("MUSTER_LOG_FORMAT").as_deref() {
+            None | Some("text") if has_colours => Ok(Self::Coloured),
+            None | Some("text") => Ok(Self::Text),
+            Some("json") => Ok(Self::Json),
+            Some(other) => Err(BadSetting(format!("MUSTER_LOG_FORMAT is {other:?}: give `text` or `json`"))),
+        }
+    }
+}
+
+/// What `MUSTER_LOG` asks for.
+pub fn log_filter() -> Result<Targets, BadSetting> {
+    variable("MUSTER_LOG").as_deref().unwrap_or(DEFAULT_FILTER).parse().map_err(|error| {
+        BadSetting(format!("MUSTER_LOG cannot be read ({error}): give a level such as `debug`, or `{DEFAULT_FILTER}`"))
+    })
+}
+
+/// Writes every event; put `log_filter` on it.
+pub fn log_layer<S, W>(format: Format, writer: W) -> Box<dyn Layer<S> + Send + Sync>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    W: for<'a> MakeWriter<'a> + Send + Sync + 'static,
+{
+    // Reporting a failed write would panic, if standard error is a closed pipe or on a full disk.
+    let lines = fmt::layer().with_writer(writer).log_internal_errors(false).with_ansi(format == Format::Coloured);
+    match format {
+        Format::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        // Targets are what `MUSTER_LOG` selects by, and noise to anyone else.
+        Format::Text | Format::Coloured => lines.with_target(variable("MUSTER_LOG").is_some()).boxed(),
+    }
+}
