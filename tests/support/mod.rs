@@ -1,4 +1,5 @@
 mod fleet;
+pub mod image;
 mod plan;
 mod postgres;
 mod process;
