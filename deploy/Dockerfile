@@ -1,4 +1,4 @@
-# From the checkout's root:  docker build -f deploy/Dockerfile -t muster .
+# From the checkout's root:  docker build -f deploy/Dockerfile -t localhost/muster .
 # docs/deploy.md says how to use a binary that you have, and how to add toolchains.
 ARG BASE=debian:bookworm-slim
 ARG BUILDER=rust:1.95-slim-bookworm
