@@ -7,14 +7,16 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use muster_protocol::Oid;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, mpsc};
 
 use crate::error::{Error, Result, redact};
+use crate::relayed::Pack;
 
 pub(crate) const NAME: &str = "Muster";
 pub(crate) const EMAIL: &str = "muster@localhost";
@@ -118,14 +120,14 @@ impl Git {
         command.envs(self.variables.iter().cloned()).args(&self.options).arg(name).args(arguments);
         // Transfers report their progress, whereas work on a large tree is silent until it ends.
         let patience = Duration::from_secs(if self.as_user { 120 } else { 600 });
-        Call { name, command, input: Bytes::new(), patience }
+        Call { name, command, input: stream::empty().boxed(), patience }
     }
 }
 
 pub(crate) struct Call {
     name: &'static str,
     command: Command,
-    input: Bytes,
+    input: Pack,
     /// For how long it may be silent.
     patience: Duration,
 }
@@ -136,9 +138,13 @@ impl Call {
         self
     }
 
-    pub fn input(mut self, input: impl Into<Bytes>) -> Self {
-        self.input = input.into();
-        self
+    pub fn input(self, input: impl Into<Bytes>) -> Self {
+        self.fed(stream::iter([Ok(input.into())]).boxed())
+    }
+
+    /// An error in the stream ends the call.
+    pub fn fed(self, input: Pack) -> Self {
+        Self { input, ..self }
     }
 
     pub async fn run(self) -> Result<Vec<u8>> {
@@ -166,7 +172,30 @@ impl Call {
     }
 
     /// Hands standard output to `sink` as it comes, and keeps none of it.
-    pub async fn stream(mut self, mut sink: impl FnMut(&[u8])) -> Result<Output> {
+    pub async fn stream(self, mut sink: impl FnMut(&[u8])) -> Result<Output> {
+        self.pipe(|chunk| {
+            sink(chunk);
+            std::future::ready(())
+        })
+        .await
+    }
+
+    /// Standard output, which git writes no faster than it is read. A failure is the last item.
+    pub fn into_pack(self) -> Pack {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let run = async move {
+            let send = |item| sender.send(item).map(drop);
+            if let Err(error) =
+                self.pipe(|chunk| send(Ok(Bytes::copy_from_slice(chunk)))).await.and_then(Output::success)
+            {
+                send(Err(error)).await;
+            }
+        };
+        let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
+        stream::select(chunks, run.into_stream().filter_map(|()| std::future::ready(None))).boxed()
+    }
+
+    async fn pipe<F: Future<Output = ()>>(mut self, mut sink: impl FnMut(&[u8]) -> F) -> Result<Output> {
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         muster_guard::tie_to_parent(&mut self.command);
         let mut child = Running(self.command.spawn().map_err(|error| match error.kind() {
@@ -175,8 +204,13 @@ impl Call {
         })?);
         let pipes = (child.0.stdin.take(), child.0.stdout.take(), child.0.stderr.take());
         let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) = pipes else { unreachable!("all three are piped") };
-        // If git stops reading, its exit status says why.
-        let mut feed = Box::pin(async move { stdin.write_all(&self.input).await.ok() });
+        let mut feed = Box::pin(async move {
+            // If git stops reading, its exit status says why.
+            while let Some(chunk) = self.input.try_next().await?
+                && stdin.write_all(&chunk).await.is_ok()
+            {}
+            Ok::<_, Error>(())
+        });
 
         let (mut chunk, mut errors) = (Vec::with_capacity(64 * 1024), Vec::new());
         let (mut feeding, mut stdout_open, mut stderr_open) = (true, true, true);
@@ -187,10 +221,13 @@ impl Call {
             let patience = if finished { Duration::from_secs(1) } else { self.patience };
             tokio::select! {
                 biased;
-                _ = &mut feed, if feeding => feeding = false,
+                fed = &mut feed, if feeding => {
+                    fed?;
+                    feeding = false;
+                }
                 read = stdout.read_buf(&mut chunk), if stdout_open => {
                     stdout_open = read.map_err(Error::Process)? > 0;
-                    sink(&chunk);
+                    sink(&chunk).await;
                     chunk.clear();
                 }
                 read = stderr.read_buf(&mut errors), if stderr_open => {

@@ -33,9 +33,38 @@ pub enum Error {
     BadId(String),
     #[error("a scratch folder has no repo to land in; give the task a repo")]
     NoOrigin,
+    #[error("the commit that was sent to land was refused: {0}")]
+    Unsound(String),
+    /// In the relay's own words.
+    #[error("{0}")]
+    Relay(String),
+    #[error("the transfer was cut off: {0}")]
+    Cut(String),
 }
 
 impl Error {
+    /// What a worker may be told. Git's own words are left out, since they can hold any part of an address.
+    pub fn without_addresses(&self, repo: &str) -> String {
+        let url = format!("the repo {repo}");
+        match self {
+            Self::NoSuchPath(_) => format!("the folder of {url} does not exist; put it back, or correct its url"),
+            Self::NotARepo(_) => format!("the folder of {url} is not a git repository; correct its url"),
+            Self::NoCommit(_) => Self::NoCommit(url).to_string(),
+            Self::NoSuchBranch { branch, .. } => Self::NoSuchBranch { url, branch: branch.clone() }.to_string(),
+            Self::Origin { action, .. } => format!(
+                "the control plane could not {action} {url}. Its log has git's message; check that git can do so from \
+                 its account without a prompt."
+            ),
+            Self::Failed { .. } | Self::File { .. } | Self::Process(_) => {
+                format!("git failed on the control plane, for {url}; its log says why")
+            }
+            Self::GitMissing | Self::GitTooOld(_) | Self::Stalled { .. } => format!("on the control plane, {self}"),
+            Self::BadBranch(_) | Self::BadId(_) | Self::NoOrigin | Self::Unsound(_) | Self::Relay(_) | Self::Cut(_) => {
+                self.to_string()
+            }
+        }
+    }
+
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { path: path.to_owned(), cause }
     }

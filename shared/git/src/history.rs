@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use muster_protocol::{Oid, Timestamp};
 
-use crate::command::{id, records, text};
+use crate::command::{Call, EMAIL, Git, id, records, text};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
@@ -22,12 +22,7 @@ impl Workspace {
 
     /// The objects that `commit` reaches and `without` do not.
     pub async fn pack(&self, commit: &Oid, without: &[Oid]) -> Result<Bytes> {
-        let mut revisions = format!("{}\n", id(commit)?);
-        for known in without {
-            revisions += &format!("^{}\n", id(known)?);
-        }
-        let call = self.git().await?.call("pack-objects", &["--revs", "--stdout", "--delta-base-offset", "-q"]);
-        call.input(revisions).run().await.map(Bytes::from)
+        pack_objects(&self.git().await?, revisions(commit, without)?).run().await.map(Bytes::from)
     }
 
     pub async fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merged> {
@@ -69,4 +64,34 @@ impl Workspace {
         let base = self.git().await?.call("merge-base", &[id(a)?, id(b)?]).answer().await?;
         Ok(base.map(Oid))
     }
+
+    /// The nearest first-parent ancestor, or the commit itself, that Muster did not commit. Failing that, the oldest.
+    pub async fn last_by_others(&self, commit: &Oid) -> Result<Oid> {
+        let mut from = commit.clone();
+        loop {
+            let options = ["--first-parent", "--max-count=256", "--format=%H %ce", id(&from)?, "--"];
+            let page = text(&self.git().await?.call("log", &options).run().await?);
+            let commits = || page.lines().filter_map(|line| line.split_once(' '));
+            if let Some((found, _)) = commits().find(|(_, committer)| *committer != EMAIL) {
+                return Ok(Oid(found.to_owned()));
+            }
+            match commits().next_back() {
+                Some((oldest, _)) if oldest != from.0 => from = Oid(oldest.to_owned()),
+                _ => return Ok(from),
+            }
+        }
+    }
+}
+
+/// What `commit` reaches and `without` do not, as git reads it from standard input.
+pub(crate) fn revisions(commit: &Oid, without: &[Oid]) -> Result<String> {
+    let mut revisions = format!("{}\n", id(commit)?);
+    for known in without {
+        revisions += &format!("^{}\n", id(known)?);
+    }
+    Ok(revisions)
+}
+
+pub(crate) fn pack_objects(git: &Git, revisions: String) -> Call {
+    git.call("pack-objects", &["--revs", "--stdout", "--delta-base-offset", "--progress"]).input(revisions)
 }

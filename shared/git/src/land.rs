@@ -4,17 +4,19 @@ use std::path::Path;
 use std::time::Duration;
 
 use muster_protocol::RefMove;
+use serde::{Deserialize, Serialize};
 
 use crate::command::{Git, id, text};
 use crate::error::{Error, Result};
 use crate::folder;
+use crate::mirror::Source;
 use crate::origin::{self, Origin};
 use crate::workspace::Workspace;
 
 /// Git holds a ref's lock for one write and one sync.
 const STALE_LOCK: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Landing {
     /// The branch is at `new`, by this attempt or an earlier one.
     Moved,
@@ -25,7 +27,10 @@ pub enum Landing {
 
 impl Workspace {
     pub async fn land(&self, change: &RefMove) -> Result<Landing> {
-        let origin = &self.mirror.as_ref().ok_or(Error::NoOrigin)?.origin;
+        let origin = match &self.mirror.as_ref().ok_or(Error::NoOrigin)?.source {
+            Source::Direct(origin) => origin,
+            Source::Relayed { relay, .. } => return self.deliver(relay.as_ref(), change).await,
+        };
         let name = format!("refs/heads/{}", change.branch);
         if change.branch.starts_with('-') || self.git().await?.call("check-ref-format", &[&name]).run().await.is_err() {
             return Err(Error::BadBranch(change.branch.clone()));

@@ -13,10 +13,11 @@ use muster_protocol::{Oid, RefTip};
 use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::command::{Git, id, is_id, require_git};
+use crate::command::{Git, id, require_git};
 use crate::error::{Error, Result};
 use crate::folder::{self, blocking};
 use crate::origin::{self, Origin};
+use crate::relayed::{Base, Relay};
 
 /// Each fetch adds a pack, and every lookup slows with their number.
 const MOST_PACKS: usize = 40;
@@ -34,12 +35,23 @@ impl Mirrors {
 
     /// The mirror of a path or a git URL. It is made if it is missing, and made again if it is damaged.
     pub async fn open(&self, url: &str) -> Result<Mirror> {
-        require_git().await?;
         let origin = Origin::parse(url).await?;
-        let key = key_of(&origin);
+        self.open_as(key_of(&origin), Source::Direct(origin)).await
+    }
+
+    /// The mirror of a repo whose address only the relay knows.
+    pub async fn open_relayed(&self, repo_name: &str, relay: impl Relay + 'static) -> Result<Mirror> {
+        // A name can be given to another repo, which must not see this one's objects.
+        let identity = relay.identity().await?;
+        let key = key(repo_name, &identity.fingerprint);
+        self.open_as(key, Source::Relayed { relay: Arc::new(relay), object_format: identity.object_format }).await
+    }
+
+    async fn open_as(&self, key: String, source: Source) -> Result<Mirror> {
+        require_git().await?;
         let folder = std::path::absolute(self.folder.join(&key)).map_err(Error::at(&self.folder))?;
         let queue = self.queues.lock().await.entry(key.clone()).or_default().clone();
-        let mirror = Mirror { origin, key, folder, queue };
+        let mirror = Mirror { source, key, folder, queue };
         if !mirror.is_sound().await? {
             drop(mirror.lock().await?);
         }
@@ -51,14 +63,28 @@ fn key_of(origin: &Origin) -> String {
     let address = origin.shown();
     let address = address.trim_end_matches('/');
     let name = address.trim_end_matches(".git").trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+    key(name, address)
+}
+
+fn key(name: &str, identity: &str) -> String {
     let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(32).collect();
-    let hash: String = Sha256::digest(address).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    format!("{name}-{hash}")
+    format!("{name}-{}", fingerprint(identity))
+}
+
+pub(crate) fn fingerprint(text: &str) -> String {
+    Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// How a mirror reaches its origin.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Direct(Origin),
+    Relayed { relay: Arc<dyn Relay>, object_format: String },
 }
 
 #[derive(Clone)]
 pub struct Mirror {
-    pub(crate) origin: Origin,
+    pub(crate) source: Source,
     pub(crate) folder: PathBuf,
     key: String,
     queue: Arc<Mutex<()>>,
@@ -73,22 +99,33 @@ impl Mirror {
     /// Fetches a branch, a full commit id or the origin's `HEAD`, with its submodules. Where there is no branch, the
     /// commit's id stands for it. The commit's `.gitmodules` is trusted, so it must be the user's and not an agent's.
     pub async fn base(&self, named: Option<&str>) -> Result<RefTip> {
-        let base = match named {
-            None => self.origin.head().await?,
-            Some(name) if is_id(name) => RefTip { branch: name.to_owned(), commit: Oid(name.to_ascii_lowercase()) },
-            Some(name) => match self.origin.tip(name).await? {
-                Some(commit) => RefTip { branch: name.to_owned(), commit },
-                None => return Err(Error::NoSuchBranch { url: self.origin.shown(), branch: name.to_owned() }),
-            },
-        };
-        self.ensure(&base.commit).await?;
-        self.fetch_submodules(&base.commit).await?;
-        Ok(base)
+        Ok(self.base_with_submodules(named).await?.tip)
+    }
+
+    /// A relay goes by the base of the lease, whatever is named here.
+    pub async fn base_with_submodules(&self, named: Option<&str>) -> Result<Base> {
+        match &self.source {
+            Source::Direct(origin) => {
+                let tip = origin.base(named).await?;
+                self.ensure(&tip.commit).await?;
+                Ok(Base { submodules: self.fetch_submodules(origin, &tip.commit).await?, tip })
+            }
+            Source::Relayed { relay, .. } => {
+                let base = relay.base().await?;
+                for commit in [&base.tip.commit].into_iter().chain(&base.submodules) {
+                    self.ensure(commit).await?;
+                }
+                Ok(base)
+            }
+        }
     }
 
     /// Where the branch is in the origin now, fetched.
     pub async fn tip(&self, branch: &str) -> Result<Option<Oid>> {
-        let tip = self.origin.tip(branch).await?;
+        let tip = match &self.source {
+            Source::Direct(origin) => origin.tip(branch).await?,
+            Source::Relayed { relay, .. } => relay.tip(branch).await?,
+        };
         if let Some(commit) = &tip {
             self.ensure(commit).await?;
         }
@@ -97,12 +134,18 @@ impl Mirror {
 
     /// Fetches the commit if it is not here, without its submodules.
     pub async fn ensure(&self, commit: &Oid) -> Result<()> {
-        self.ensure_from(&self.origin, commit, Git::as_user()).await
+        match &self.source {
+            Source::Direct(origin) => self.ensure_from(origin, commit, Git::as_user()).await,
+            Source::Relayed { relay, .. } => self.unless_here(commit, self.download(relay.as_ref(), commit)).await,
+        }
     }
 
-    /// Whether any worktree of an origin on this machine is on the branch.
+    /// Whether any worktree of an origin on the control plane's machine is on the branch.
     pub async fn is_checked_out(&self, branch: &str) -> Result<bool> {
-        self.origin.is_checked_out(branch).await
+        match &self.source {
+            Source::Direct(origin) => origin.is_checked_out(branch).await,
+            Source::Relayed { relay, .. } => relay.is_checked_out(branch).await,
+        }
     }
 
     pub(crate) fn git(&self) -> Git {
@@ -110,6 +153,11 @@ impl Mirror {
     }
 
     pub(crate) async fn ensure_from(&self, source: &Origin, commit: &Oid, git: Git) -> Result<()> {
+        self.unless_here(commit, self.fetch(source, commit, git)).await
+    }
+
+    /// Runs `fetch` as the only writer, if the commit is missing.
+    async fn unless_here(&self, commit: &Oid, fetch: impl Future<Output = Result<()>>) -> Result<()> {
         if self.has(commit).await? {
             return Ok(());
         }
@@ -117,6 +165,11 @@ impl Mirror {
         if self.has(commit).await? {
             return Ok(());
         }
+        fetch.await?;
+        self.compact().await
+    }
+
+    async fn fetch(&self, source: &Origin, commit: &Oid, git: Git) -> Result<()> {
         let depth = if self.needs_shallow_start(source).await { "--depth=1" } else { "--update-shallow" };
         let fetch = |refspec| origin::fetch(git.clone().on(&self.folder), &[depth]).arg(source.address()).arg(refspec);
         let by_id = fetch(format!("+{commit}:refs/kept/{commit}")).output().await.map_err(source.failed_to("fetch"))?;
@@ -127,10 +180,14 @@ impl Mirror {
                 return Err(source.failed_to("fetch")(by_id.failure()));
             }
         }
-        self.compact().await
+        Ok(())
     }
 
-    async fn has(&self, commit: &Oid) -> Result<bool> {
+    pub(crate) async fn object_format(&self) -> Result<String> {
+        self.git().call("rev-parse", &["--show-object-format"]).line().await
+    }
+
+    pub(crate) async fn has(&self, commit: &Oid) -> Result<bool> {
         let commit = format!("{}^{{commit}}", id(commit)?);
         let walk = self.git().call("rev-list", &["--quiet", "--objects", &commit, "--not", "--all", "--"]);
         Ok(walk.output().await?.succeeded())
@@ -176,7 +233,11 @@ impl Mirror {
     }
 
     async fn make(&self) -> Result<()> {
-        let format = format!("--object-format={}", self.origin.object_format().await?);
+        let format = match &self.source {
+            Source::Direct(origin) => origin.object_format().await?,
+            Source::Relayed { object_format, .. } => object_format,
+        };
+        let format = format!("--object-format={format}");
         let draft = self.folder.with_extension("new");
         folder::clear(&draft).await?;
         Git::sealed().call("init", &["--bare", "--template=", &format]).arg(&draft).run().await?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use muster_protocol::{Oid, RefTip};
 
-use crate::command::{Call, Git, records, text};
+use crate::command::{Call, Git, is_id, records, text};
 use crate::error::{Error, Result, redact};
 
 #[derive(Clone)]
@@ -72,7 +72,19 @@ impl Origin {
         Ok((commit, branch))
     }
 
-    pub async fn head(&self) -> Result<RefTip> {
+    /// Where a branch, a full commit id or else `HEAD` is.
+    pub async fn base(&self, named: Option<&str>) -> Result<RefTip> {
+        match named {
+            None => self.head().await,
+            Some(name) if is_id(name) => Ok(RefTip { branch: name.to_owned(), commit: Oid(name.to_ascii_lowercase()) }),
+            Some(name) => match self.tip(name).await? {
+                Some(commit) => Ok(RefTip { branch: name.to_owned(), commit }),
+                None => Err(Error::NoSuchBranch { url: self.shown(), branch: name.to_owned() }),
+            },
+        }
+    }
+
+    async fn head(&self) -> Result<RefTip> {
         let (commit, branch) = self.resolve("HEAD").await?;
         let commit = commit.ok_or_else(|| Error::NoCommit(self.shown()))?;
         Ok(RefTip { branch: branch.unwrap_or_else(|| commit.0.clone()), commit })

@@ -13,17 +13,22 @@ use crate::mirror::Mirror;
 use crate::origin::{self, Origin};
 
 impl Mirror {
-    pub(crate) async fn fetch_submodules(&self, commit: &Oid) -> Result<()> {
-        let mut pending = vec![(self.origin.clone(), commit.clone())];
+    /// Returns the commits of those that could be fetched, nested ones too.
+    pub(crate) async fn fetch_submodules(&self, origin: &Origin, commit: &Oid) -> Result<Vec<Oid>> {
+        let (mut pending, mut fetched) = (vec![(origin.clone(), commit.clone())], Vec::new());
         while let Some((parent, commit)) = pending.pop() {
             for link in entries(&self.git(), &commit).await?.into_iter().filter(Entry::is_submodule) {
                 match self.fetch_submodule(&parent, &commit, &link).await {
-                    Ok(source) => pending.extend(source.map(|source| (source, link.oid))),
+                    Ok(Some(source)) => {
+                        fetched.push(link.oid.clone());
+                        pending.push((source, link.oid));
+                    }
+                    Ok(None) => {}
                     Err(error) => tracing::warn!(path = text(&link.path), %error, "a submodule stays empty"),
                 }
             }
         }
-        Ok(())
+        Ok(fetched)
     }
 
     /// Returns where it came from, or nothing if the user has not initialised it.

@@ -140,7 +140,7 @@ impl Workspace {
     async fn init(&self) -> Result<String> {
         require_git().await?;
         let format = match &self.mirror {
-            Some(mirror) => mirror.git().call("rev-parse", &["--show-object-format"]).line().await?,
+            Some(mirror) => mirror.object_format().await?,
             None => "sha1".to_owned(),
         };
         let format = format!("--object-format={format}");

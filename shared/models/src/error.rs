@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
@@ -10,7 +12,7 @@ pub struct Error {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// Another attempt may succeed.
     Passing { retry_after: Option<Duration> },
@@ -21,15 +23,15 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn fatal(message: impl Into<String>) -> Self {
+    pub fn fatal(message: impl Into<String>) -> Self {
         Self { kind: ErrorKind::Fatal, billed: false, message: message.into() }
     }
 
-    pub(crate) fn passing(message: impl Into<String>) -> Self {
+    pub fn passing(message: impl Into<String>) -> Self {
         Self { kind: ErrorKind::Passing { retry_after: None }, billed: false, message: message.into() }
     }
 
-    pub(crate) fn billed(self) -> Self {
+    pub fn billed(self) -> Self {
         Self { billed: true, ..self }
     }
 

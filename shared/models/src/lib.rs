@@ -96,6 +96,17 @@ impl Model {
         self.0.tariff.price(input_tokens)
     }
 
+    /// The rates of its dearest tier, which pay for a call of any size.
+    pub fn dearest_price(&self) -> Price {
+        let (small, large) = (self.price(1), self.price(u32::MAX.into()));
+        Price {
+            input: small.input.max(large.input),
+            cache_read: small.cache_read.max(large.cache_read),
+            cache_write: small.cache_write.max(large.cache_write),
+            output: small.output.max(large.output),
+        }
+    }
+
     /// Its calls may cost money that no budget sees.
     pub fn is_unpriced(&self) -> bool {
         self.0.tariff.is_unknown()
