@@ -8,13 +8,18 @@ use std::{
 use secrecy::SecretString;
 use uuid::Uuid;
 
-use crate::{Error, env::Env};
+use crate::{Error, env::Env, value::filled};
 
 const FILE_BYTES: u64 = 1024 * 1024;
+const MANAGED_NATS: &str = "use-managed-nats";
 
 /// The folder that holds a fleet's state. It exists, and its path is absolute.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    path: PathBuf,
+    config_file: PathBuf,
+    secrets: PathBuf,
+}
 
 impl Home {
     /// `$MUSTER_HOME`, or else `~/.muster`.
@@ -24,44 +29,85 @@ impl Home {
 
     pub(crate) fn locate_in(env: Env) -> Result<Self, Error> {
         let path = env.expand(env.path("MUSTER_HOME").unwrap_or_else(|| "~/.muster".into()));
-        Self::at(path.ok_or_else(|| Error::Variable {
+        let home = Self::at(path.ok_or_else(|| Error::Variable {
             name: "HOME",
             problem: "is not set: set it, or set MUSTER_HOME to the full path of a folder for Muster's state".into(),
-        })?)
+        })?)?;
+        let given = |name| {
+            let path = env.path(name).map(|path| env.expand(path.clone()).unwrap_or(path));
+            path.map(|path| std::path::absolute(&path).map_err(Error::io("find", &path))).transpose()
+        };
+        Ok(Self {
+            config_file: given("MUSTER_CONFIG")?.unwrap_or(home.config_file),
+            secrets: given("MUSTER_SECRETS")?.unwrap_or(home.secrets),
+            ..home
+        })
     }
 
     /// Creates the folder, with mode 0700, if it is missing.
     pub fn at(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
-        created.and_then(|()| path.canonicalize()).map(Self).map_err(Error::io("create the folder", path))
+        let path = created.and_then(|()| path.canonicalize()).map_err(Error::io("create the folder", path))?;
+        Ok(Self { config_file: path.join("muster.toml"), secrets: path.clone(), path })
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn config_file(&self) -> PathBuf {
-        self.0.join("muster.toml")
+        self.config_file.clone()
+    }
+
+    /// `$MUSTER_SECRETS`, or else the home itself.
+    pub fn secrets(&self) -> &Path {
+        &self.secrets
+    }
+
+    /// The trimmed text of a file in the secrets folder, if there is one.
+    pub(crate) fn secret(&self, name: &str) -> Result<Option<String>, Error> {
+        let path = self.secrets.join(name);
+        match read_text(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(read.map_err(Error::io("read", &path))?.trim().to_owned()).filter(|text| !text.is_empty())),
+        }
+    }
+
+    /// A path in the configuration starts from the home.
+    pub(crate) fn resolve(&self, text: &str, env: Env) -> Result<PathBuf, String> {
+        let path = env.expand(filled(text)?.into()).ok_or("starts with `~`, but HOME is not set")?;
+        Ok(self.path.join(path).components().collect())
+    }
+
+    /// Has every later start use a managed NATS in place of the in-process bus, which outsiders cannot reach.
+    pub fn admit_outsiders(&self) -> Result<(), Error> {
+        let path = self.path.join(MANAGED_NATS);
+        let written = fs::write(&path, "While this file is here, the fleet runs a NATS server for workers to join.\n");
+        written.and_then(|()| File::open(&self.path)?.sync_all()).map_err(Error::io("write", &path))
+    }
+
+    pub(crate) fn admits_outsiders(&self) -> bool {
+        self.path.join(MANAGED_NATS).exists() || self.secrets.join("join-token").exists()
     }
 
     /// The SQLite file.
     pub fn database(&self) -> PathBuf {
-        self.0.join("muster.db")
+        self.path.join("muster.db")
     }
 
     pub fn token_file(&self) -> PathBuf {
-        self.0.join("token")
+        Some(self.secrets.join("token")).filter(|given| given.exists()).unwrap_or_else(|| self.path.join("token"))
     }
 
     /// For runs' workspaces. Not created here.
     pub fn work(&self) -> PathBuf {
-        self.0.join("work")
+        self.path.join("work")
     }
 
     /// For what can be fetched again. Not created here.
     pub fn cache(&self) -> PathBuf {
-        self.0.join("cache")
+        self.path.join("cache")
     }
 
     /// The admin API token, made on first use. Processes that ask at once all get the same one.
@@ -81,12 +127,12 @@ impl Home {
 
     fn create_token(&self) -> io::Result<()> {
         // A temporary file has mode 0600 from the start.
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
         writeln!(file, "{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())?;
         file.as_file().sync_all()?;
         match file.persist_noclobber(self.token_file()) {
             Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
-            _ => File::open(&self.0)?.sync_all(),
+            _ => File::open(&self.path)?.sync_all(),
         }
     }
 }

@@ -4,7 +4,9 @@ mod env;
 mod error;
 mod home;
 mod limits;
+mod nats;
 mod ollama;
+pub mod pools;
 mod providers;
 mod roles;
 mod roster;
@@ -16,12 +18,13 @@ mod value;
 
 use std::{collections::BTreeMap, io::ErrorKind};
 
-use muster_protocol::{Agent, Limits, Provider, Repo};
+use muster_protocol::{Agent, Limits, Pool, Provider, Repo};
 use toml::de::DeTable;
 
 pub use error::Error;
-pub use home::Home;
-pub use server::{Nats, Server};
+pub use home::{Home, read_text};
+pub use nats::{Nats, NatsSettings};
+pub use server::Server;
 pub use team::NO_TEAM;
 
 use crate::{
@@ -40,6 +43,8 @@ pub struct Config {
     /// In the file's order, as are `repos`.
     pub agents: Vec<Agent>,
     pub repos: Vec<Repo>,
+    /// Machines too.
+    pub pools: Vec<Pool>,
     pub limits: Limits,
     /// Each role's document, by the role's name.
     pub roles: BTreeMap<String, String>,
@@ -54,7 +59,7 @@ impl Config {
     fn load_in(home: &Home, env: Env) -> Result<Self, Error> {
         let file = home.config_file();
         let text = match home::read_text(&file) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => String::new(),
+            Err(cause) if cause.kind() == ErrorKind::NotFound && file.starts_with(home.path()) => String::new(),
             read => read.map_err(Error::io("read", &file))?,
         };
         let mut config = Self::parse(&text, roles::load(home)?, home, env).map_err(|mistake| Error::File {
@@ -62,22 +67,29 @@ impl Config {
             line: 1 + text.bytes().take(mistake.at).filter(|byte| *byte == b'\n').count(),
             problem: mistake.problem,
         })?;
-        config.server.override_from(env)?;
+        config.server.override_from(home, env)?;
+        if config.server.nats == Nats::InProcess && (!config.pools.is_empty() || home.admits_outsiders()) {
+            config.server.nats = Nats::Managed;
+        }
         Ok(config)
     }
 
     fn parse(text: &str, roles: BTreeMap<String, String>, home: &Home, env: Env) -> Result<Self, Mistake> {
         let document = DeTable::parse(text)?;
-        let file = Table::root(document.get_ref(), &["server", "providers", "agents", "repos", "limits"])?;
+        let file = Table::root(
+            document.get_ref(),
+            &["server", "providers", "agents", "repos", "pools", "machines", "limits"],
+        )?;
         let providers: BTreeMap<_, _> = file
             .named("providers", |name, value| Ok((name.to_owned(), providers::read(value, env)?)))?
             .into_iter()
             .collect();
         let context = roster::Context { home, env, providers: &providers, roles: &roles };
         Ok(Self {
-            server: server::read(&file)?,
+            server: server::read(&file, home, env)?,
             agents: file.named("agents", |name, value| context.agent(name, value))?,
             repos: file.named("repos", |name, value| context.repo(name, value))?,
+            pools: pools::read(&file)?,
             limits: limits::read(&file)?,
             providers,
             roles,

@@ -1,17 +1,17 @@
 //! The `[agents.NAME]` and `[repos.NAME]` tables.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
 use muster_protocol::{Agent, Land, Provider, Repo, TOOL_NAMES, ToolPolicy, limits::MIN_REPLY_TOKENS};
 
 use crate::{
     Home,
     env::Env,
-    value::{Mistake, Value, filled, suggest},
+    value::{Mistake, Value, argument, filled, suggest},
 };
 
-const AGENT_KEYS: &[&str] = &["role", "model", "concurrency", "max_tokens", "workdir", "tools", "daily_usd"];
-const REPO_KEYS: &[&str] = &["url", "base", "setup", "check", "land", "protect"];
+const AGENT_KEYS: &[&str] = &["role", "model", "concurrency", "max_tokens", "workdir", "tools", "daily_usd", "labels"];
+const REPO_KEYS: &[&str] = &["url", "base", "setup", "check", "land", "protect", "labels"];
 const POLICIES: &[(&str, ToolPolicy)] = &[("auto", ToolPolicy::Auto), ("deny", ToolPolicy::Deny)];
 const LANDINGS: &[(&str, Land)] = &[("branch", Land::Branch), ("merge", Land::Merge)];
 
@@ -35,9 +35,10 @@ impl Context<'_> {
             model: agent.need("model", |value| value.text(|text| self.model(text)))?,
             concurrency: concurrency.unwrap_or(Agent::DEFAULT_CONCURRENCY),
             max_tokens: max_tokens.unwrap_or(Agent::DEFAULT_MAX_TOKENS),
-            workdir: agent.get("workdir", |value| value.text(|text| self.path(text)))?,
+            workdir: agent.get("workdir", |value| value.text(|text| self.home.resolve(text, self.env)))?,
             tools: tools.each(|tool, policy| Ok((tool.to_owned(), policy.choice(POLICIES)?)))?,
             daily_budget: agent.get("daily_usd", Value::usd)?,
+            labels: agent.labels()?,
         })
     }
 
@@ -46,11 +47,12 @@ impl Context<'_> {
         Ok(Repo {
             name: name.into(),
             url: repo.need("url", |value| value.text(|text| self.repo_url(text)))?,
-            base: repo.get("base", |value| value.text(git_argument))?,
+            base: repo.get("base", |value| value.text(argument))?,
             setup: repo.get("setup", |value| value.text(|text| Ok(text.into())))?,
             check: repo.get("check", |value| value.text(filled))?,
             land: repo.get("land", |value| value.choice(LANDINGS))?.unwrap_or_default(),
             protect: repo.get("protect", |value| value.list(filled))?,
+            labels: repo.labels()?,
         })
     }
 
@@ -73,20 +75,15 @@ impl Context<'_> {
         }
     }
 
-    fn path(&self, text: &str) -> Result<PathBuf, String> {
-        let path = self.env.expand(filled(text)?.into()).ok_or("starts with `~`, but HOME is not set")?;
-        Ok(self.home.path().join(path).components().collect())
-    }
-
     /// As git sees it, a colon before any slash makes a URL, such as `https://host/app` or `host:app`.
     fn repo_url(&self, text: &str) -> Result<String, String> {
         if text.split('/').next().is_some_and(|start| start.contains(':')) {
-            return git_argument(text);
+            return argument(text);
         }
-        self.path(text)?.into_os_string().into_string().map_err(|_| "leads to a path that is not UTF-8".into())
+        self.home
+            .resolve(text, self.env)?
+            .into_os_string()
+            .into_string()
+            .map_err(|_| "leads to a path that is not UTF-8".into())
     }
-}
-
-fn git_argument(text: &str) -> Result<String, String> {
-    if text.starts_with('-') { Err("must not start with `-`".into()) } else { filled(text) }
 }

@@ -5,66 +5,88 @@ use std::{
     time::Duration,
 };
 
+use muster_protocol::{Labels, limits::SLOTS};
 use url::{Host, Url};
 
 use crate::{
-    Error,
+    Error, Home,
     env::Env,
+    nats::{self, Nats, NatsSettings},
     value::{self, Mistake, Table, Value},
 };
 
-const KEYS: &[&str] = &["listen", "database", "nats", "nats_listen", "fleet", "lease", "slots", "hosts"];
+const KEYS: &[&str] = &[
+    "listen",
+    "hosts",
+    "plain_http",
+    "database",
+    "fleet",
+    "lease",
+    "slots",
+    "labels",
+    "nats",
+    "nats_listen",
+    "nats_credentials",
+    "nats_ca",
+    "nats_certificate",
+    "nats_key",
+    "nats_signing_key",
+    "nats_account",
+    "nats_worker_url",
+];
 const LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 7411);
-const NATS_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 7412);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Server {
     pub listen: SocketAddr,
+    /// Further `Host` names that the API accepts: in lower case, without a port.
+    pub hosts: Vec<String>,
+    /// A proxy does the TLS, so the API takes plain HTTP from other hosts.
+    pub plain_http: bool,
     /// A Postgres URL. Without one, the store is SQLite in the home.
     pub database: Option<String>,
     pub nats: Nats,
+    pub nats_settings: NatsSettings,
     pub fleet: String,
     pub lease: Duration,
-    /// Runs at once on the built-in worker; 0 turns it off.
+    /// The built-in worker's, as are `slots` and `labels`.
+    pub name: Option<String>,
+    /// Runs at once; 0 turns the built-in worker off.
     pub slots: u32,
-    /// Further `Host` names that the API accepts: in lower case, without a port.
-    pub hosts: Vec<String>,
+    pub labels: Labels,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-pub enum Nats {
-    InProcess,
-    Managed(SocketAddr),
-    Url(String),
-}
-
-pub fn read(file: &Table) -> Result<Server, Mistake> {
+pub fn read(file: &Table, home: &Home, env: Env) -> Result<Server, Mistake> {
     let server = file.section("server", KEYS)?;
-    let nats_listen = server.get("nats_listen", |value| value.text(loopback))?.unwrap_or(NATS_LISTEN);
-    let nats = |text: &str| match text {
-        "managed" => Ok(Nats::Managed(nats_listen)),
-        url => nats_url(url).map_err(|problem| format!("{problem}; or \"managed\"")),
-    };
     Ok(Server {
         listen: server.get("listen", |value| value.text(address))?.unwrap_or(LISTEN),
+        hosts: server.get("hosts", |value| value.list(host))?.unwrap_or_default(),
+        plain_http: server.get("plain_http", Value::flag)?.unwrap_or(false),
         database: server.get("database", |value| value.text(database_url))?,
-        nats: server.get("nats", |value| value.text(nats))?.unwrap_or(Nats::InProcess),
+        nats: server.get("nats", |value| value.text(nats::choice))?.unwrap_or(Nats::InProcess),
+        nats_settings: nats::settings(&server, home, env)?,
         fleet: server.get("fleet", |value| value.text(fleet))?.unwrap_or_else(|| "default".into()),
         lease: server.get("lease", Value::duration)?.unwrap_or(Duration::from_secs(15)),
-        slots: server.get("slots", |value| value.count(0..=4096))?.unwrap_or(8),
-        hosts: server.get("hosts", |value| value.list(host))?.unwrap_or_default(),
+        name: None,
+        slots: server.get("slots", |value| value.count(0..=SLOTS))?.unwrap_or(8),
+        labels: server.labels()?,
     })
 }
 
 impl Server {
-    pub(crate) fn override_from(&mut self, env: Env) -> Result<(), Error> {
-        if let Some(url) = env.parsed("MUSTER_DATABASE_URL", database_url)? {
-            self.database = Some(url);
+    /// A variable beats the configuration, which beats the secrets folder.
+    pub(crate) fn override_from(&mut self, home: &Home, env: Env) -> Result<(), Error> {
+        self.listen = env.parsed("MUSTER_LISTEN", address)?.unwrap_or(self.listen);
+        self.name = env.parsed("MUSTER_NAME", value::name)?;
+        self.database = env.parsed("MUSTER_DATABASE_URL", database_url)?.or(self.database.take());
+        if self.database.is_none() {
+            let wrong = |problem| Error::Content { path: home.secrets().join("database-url"), problem };
+            self.database = home.secret("database-url")?.map(|url| database_url(&url).map_err(wrong)).transpose()?;
         }
-        if let Some(nats) = env.parsed("MUSTER_NATS_URL", nats_url)? {
-            self.nats = nats;
+        if let Some(urls) = env.parsed("MUSTER_NATS_URL", nats::urls)? {
+            self.nats = Nats::External(urls);
         }
-        Ok(())
+        self.nats_settings.complete_from(home)
     }
 }
 
@@ -72,22 +94,10 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     text.parse().map_err(|_| format!("must be an IP address and a port, such as \"{LISTEN}\""))
 }
 
-fn loopback(text: &str) -> Result<SocketAddr, String> {
-    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
-    address.ok_or_else(|| format!("must be a loopback address and a port, such as \"{NATS_LISTEN}\": it has no TLS"))
-}
-
 fn database_url(text: &str) -> Result<String, String> {
     match Url::parse(text) {
         Ok(url) if matches!(url.scheme(), "postgres" | "postgresql") => Ok(text.into()),
         _ => Err("must be a URL such as postgres://USER:PASSWORD@HOST/NAME, with the password percent-encoded".into()),
-    }
-}
-
-fn nats_url(text: &str) -> Result<Nats, String> {
-    match Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "nats" | "tls") && url.has_host() => Ok(Nats::Url(text.into())),
-        _ => Err("must be a nats:// or tls:// URL, with any password percent-encoded".into()),
     }
 }
 

@@ -4,7 +4,10 @@
 use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 
 use jiff::SignedDuration;
-use muster_protocol::{Money, check_name, limits::NAME_CHARS};
+use muster_protocol::{
+    Labels, Money, check_name,
+    limits::{LABELS, NAME_CHARS},
+};
 use toml::de::{DeTable, DeValue};
 
 const DURATIONS: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(720 * 60 * 60);
@@ -93,6 +96,15 @@ impl<'a> Table<'a> {
         entries.each(|key, value| read(&name(key).map_err(|problem| value.wrong(problem))?, value))
     }
 
+    /// The table under the key `labels`.
+    pub fn labels(&self) -> Result<Labels, Mistake> {
+        let labels = self.named("labels", |key, value| Ok((key.to_owned(), value.text(name)?)))?;
+        if labels.len() > LABELS {
+            return self.need("labels", |value| Err(value.wrong(format!("must have at most {LABELS} labels"))));
+        }
+        Ok(labels.into_iter().collect())
+    }
+
     /// In the file's order.
     pub fn each<T, All: FromIterator<T>>(
         &self,
@@ -144,8 +156,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn usd(&self) -> Result<Money, Mistake> {
-        let float = self.value.as_float().and_then(|float| float.as_str().parse().ok());
-        let money = float.or(self.integer().map(|whole| whole as f64)).and_then(|usd| Money::from_usd(usd).ok());
+        let money = self.number().and_then(|usd| Money::from_usd(usd).ok());
         money.ok_or_else(|| self.wrong("must be a number of dollars from 0 to 1000000000, without quotes"))
     }
 
@@ -153,6 +164,15 @@ impl<'a> Value<'a> {
         let signed = self.value.as_str().and_then(|text| text.trim().parse::<SignedDuration>().ok());
         let duration = signed.and_then(|signed| signed.try_into().ok()).filter(|length| DURATIONS.contains(length));
         duration.ok_or_else(|| self.wrong(r#"must be a duration from "100ms" to "720h", such as "15s" or "1h 30m""#))
+    }
+
+    pub fn flag(&self) -> Result<bool, Mistake> {
+        self.value.as_bool().ok_or_else(|| self.wrong("must be true or false, without quotes"))
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        let float = self.value.as_float().and_then(|float| float.as_str().parse().ok());
+        float.or(self.integer().map(|whole| whole as f64))
     }
 
     fn integer(&self) -> Option<i64> {
@@ -166,6 +186,11 @@ pub fn name(text: &str) -> Result<String, String> {
 
 pub fn filled(text: &str) -> Result<String, String> {
     if text.is_empty() { Err("must not be empty".into()) } else { Ok(text.into()) }
+}
+
+/// For git or ssh, which must not take it for an option.
+pub fn argument(text: &str) -> Result<String, String> {
+    if text.starts_with('-') { Err("must not start with `-`".into()) } else { filled(text) }
 }
 
 /// Names the nearest of `choices`, and lists them all.

@@ -28,7 +28,7 @@ fn the_example_loads_uncommented_however_it_is_saved() {
     for text in [lines.join("\n"), format!("\u{feff}{}", lines.join("\r\n"))] {
         let config = load(&text, &[("HOME", "/users/me"), ("ANTHROPIC_API_KEY", " key\n")]).unwrap();
         assert_eq!(config.limits, Limits::default());
-        assert!(config.server.nats == Nats::Managed("127.0.0.1:7412".parse().unwrap()));
+        assert!(config.server.nats == Nats::Managed);
         assert_eq!(config.server.hosts, ["muster.example.com"]);
         assert_eq!(config.providers["anthropic"].api_key.as_ref().unwrap().expose_secret(), "key");
         assert_eq!(Vec::from_iter(config.agents.iter().map(|agent| &agent.name)), ["lead", "ada", "rex", "scribe"]);
@@ -59,7 +59,7 @@ fn inline_tables_with_quoted_keys_load() {
         agents = {"a" = {"role" = "implementer", "model" = "p/a/b", "concurrency" = 64}}
         limits = {goal_usd = 1, daily_usd = 2, run_steps = 3, run_tokens = 4000, run_time = "1h 30m", review_rounds = 6, replans = 7, check_timeout = "8s"}"#;
     let config = load(text, &[]).unwrap();
-    assert!(config.server.nats == Nats::Managed("[::1]:8".parse().unwrap()));
+    assert!(config.server.nats == Nats::Managed && config.server.nats_settings.listen.to_string() == "[::1]:8");
     assert_eq!((config.server.slots, config.server.lease), (0, Duration::from_secs(3)));
     let (provider, usd) = (&config.providers["p"], Money::dollars);
     assert_eq!(provider.base_url, "http://127.0.0.1:7/v1");
@@ -97,7 +97,7 @@ fn variables_override_the_file_unless_they_are_empty() {
     let variables = [("MUSTER_DATABASE_URL", "postgresql:///env\n"), ("MUSTER_NATS_URL", "tls://localhost")];
     let server = load(text, &variables).unwrap().server;
     assert_eq!(server.database.unwrap(), "postgresql:///env");
-    assert!(server.nats == Nats::Url("tls://localhost".into()));
+    assert!(server.nats == Nats::External(vec!["tls://localhost".into()]));
     let server = load(text, &[("MUSTER_DATABASE_URL", "")]).unwrap().server;
     assert_eq!(server.database.unwrap(), "postgres://localhost/file");
 }

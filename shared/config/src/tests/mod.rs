@@ -1,5 +1,6 @@
 mod home;
 mod loading;
+mod machines;
 mod mistakes;
 mod team;
 
