@@ -1,23 +1,36 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    time::Duration,
 };
 
-use muster_protocol::messages::{Fault, Hint, Request};
+use bytes::Bytes;
+use muster_protocol::{
+    WorkerId,
+    limits::MESSAGE_BYTES,
+    messages::{Fault, Hint, Reach, Request},
+};
 use tokio::{sync::Semaphore, time};
 
 use crate::{
-    Error, Responder, Subscription,
+    Error, Injected, JoinedAccess, NatsLogin, Responder, Subscription,
     backoff::Backoff,
-    codec,
+    codec, injection,
+    joined::Joined,
     local::Local,
     nats::Nats,
-    responder::{send, unavailable},
-    transport::{Listener, REQUEST_TIMEOUT, Server},
+    responder::unavailable,
+    subjects::{Subjects, token},
+    transport::{BULK_BYTES, Listener, REQUEST_TIMEOUT, Server, Service},
 };
 
-/// Unanswered requests that one subscription holds. Any more are refused as unavailable.
+/// Unanswered requests that one subscription holds. Any more are refused.
 const IN_FLIGHT: usize = 4096;
+/// How long `insist` waits for its first attempt, which a service that has frozen or died may have swallowed.
+const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+/// The longest that it waits for bulk data, which a slow link must still get through.
+const BULK_PATIENCE: Duration = Duration::from_secs(8 * 60);
+const SUBJECT_BYTES: usize = 128;
 
 #[derive(Clone)]
 pub struct Bus(Transport);
@@ -26,6 +39,7 @@ pub struct Bus(Transport);
 enum Transport {
     Local(Arc<Local>),
     Nats(Arc<Nats>),
+    Joined(Arc<Joined>),
 }
 
 impl Bus {
@@ -33,40 +47,69 @@ impl Bus {
         Self(Transport::Local(Arc::default()))
     }
 
-    /// Connects, and from then on reconnects for ever. `url` may hold a user and password.
-    pub async fn nats(url: &str, fleet: &str) -> Result<Self, Error> {
-        Ok(Self(Transport::Nats(Arc::new(Nats::connect(url, token(fleet)?).await?))))
+    /// Connects, and from then on reconnects for ever.
+    pub async fn nats(login: &NatsLogin, fleet: &str) -> Result<Self, Error> {
+        Ok(Self(Transport::Nats(Arc::new(Nats::connect(login, Subjects::of(fleet)?).await?))))
+    }
+
+    /// A worker's bus, which connects in the background and for ever. It can only send the requests that reach
+    /// workers, and listen to its own orders.
+    pub fn joined(id: WorkerId, fleet: &str, access: impl JoinedAccess) -> Result<Self, Error> {
+        Ok(Self(Transport::Joined(Arc::new(Joined::start(id, Subjects::of(fleet)?, access)))))
     }
 
     /// Makes one attempt. After `Fault::Unavailable`, the request may or may not have been carried out.
     pub async fn request<R: Request>(&self, request: &R) -> Result<R::Reply, Fault> {
-        let request = codec::encode(request)?;
-        let exchange = async {
-            match &self.0 {
-                Transport::Local(local) => local.request(R::SUBJECT, request).await,
-                // Boxed, so that its size is not paid for by every future that awaits the bus.
-                Transport::Nats(nats) => Box::pin(nats.request(R::SUBJECT, request)).await,
-            }
-        };
-        match time::timeout(REQUEST_TIMEOUT, exchange).await {
-            Ok(Ok(reply)) => codec::decode(&reply)?,
-            Ok(Err(cause)) => Err(unavailable::<R>(&cause)),
-            Err(_) => Err(unavailable::<R>(&format!("no answer came within {REQUEST_TIMEOUT:?}"))),
-        }
+        let attempt = time::timeout(REQUEST_TIMEOUT, self.attempt::<R>(codec::encode(request)?));
+        attempt.await.unwrap_or_else(|_| Err(unanswered(R::SUBJECT, REQUEST_TIMEOUT)))
     }
 
     /// Repeats a request for as long as it is unavailable, so it must be safe to carry out twice.
     pub async fn insist<R: Request>(&self, request: &R) -> Result<R::Reply, Fault> {
+        let request = codec::encode(request)?;
+        let (mut patience, longest) = match self.0 {
+            // Nothing is lost in-process, so a repeat would only add to the load.
+            Transport::Local(_) => (REQUEST_TIMEOUT, REQUEST_TIMEOUT),
+            _ if request.len() > BULK_BYTES || R::REACH == Reach::WorkersInBulk => (REQUEST_TIMEOUT, BULK_PATIENCE),
+            _ => (FIRST_PATIENCE, REQUEST_TIMEOUT),
+        };
         let mut failures = 0;
         loop {
-            match self.request(request).await {
-                Err(Fault::Unavailable(cause)) if failures == 0 => tracing::warn!("{cause}; trying until it works"),
-                Err(Fault::Unavailable(_)) => {}
-                settled => return settled,
+            let cause = match time::timeout(patience, self.attempt::<R>(request.clone())).await {
+                Ok(Err(cause @ Fault::Unavailable(_))) => cause,
+                Ok(settled) => return settled,
+                Err(_) => {
+                    let waited = patience;
+                    patience = (waited * 2).min(longest);
+                    unanswered(R::SUBJECT, waited)
+                }
+            };
+            if failures == 0 {
+                tracing::warn!("{cause}; trying until it works");
             }
             time::sleep(Backoff::pause_after(failures)).await;
             failures += 1;
         }
+    }
+
+    /// Sends an encoded request in a worker's name, and gives the encoded reply. Whatever `subject` says, only a
+    /// request that reaches workers is served.
+    pub async fn forward(&self, worker: WorkerId, subject: &str, request: Bytes) -> Result<Bytes, Fault> {
+        if subject.len() > SUBJECT_BYTES || subject.split('.').any(|part| token(part).is_err()) {
+            return Err(Fault::Invalid("that is not the subject of a request".into()));
+        }
+        if request.len() > MESSAGE_BYTES {
+            return Err(codec::over_the_limit(request.len()));
+        }
+        let exchange = async {
+            match &self.0 {
+                Transport::Local(local) => local.request(Some(worker), subject, request).await,
+                Transport::Nats(nats) => nats.request(Some(worker), subject, request).await,
+                Transport::Joined(_) => Err("a worker cannot speak for another".into()),
+            }
+        };
+        let reply = time::timeout(REQUEST_TIMEOUT, exchange).await.map_err(|_| unanswered(subject, REQUEST_TIMEOUT))?;
+        reply.map_err(|cause| unavailable(subject, &cause))
     }
 
     /// Answers requests from the moment it returns. Where several serve a subject, one of them gets each request.
@@ -75,30 +118,46 @@ impl Bus {
         &self,
         handler: impl Fn(R, Responder<R>) + Send + Sync + 'static,
     ) -> Result<Subscription, Error> {
-        let permits = Arc::new(Semaphore::new(IN_FLIGHT));
-        let server: Server = Arc::new(move |request, answer| {
-            let Ok(permit) = permits.clone().try_acquire_owned() else {
-                return send::<R>(answer, Err(unavailable::<R>("too many requests are waiting")));
-            };
-            let responder = Responder::new(answer, permit);
-            match codec::decode(&request) {
-                Ok(request) => contain(R::SUBJECT, || handler(request, responder)),
-                Err(fault) => responder.reply(Err(fault)),
-            }
-        });
+        self.subscribe(false, handler).await
+    }
+
+    /// Like `serve`, for a service of which one is active at a time. It gets every request, so a frozen forerunner
+    /// takes none from it. What it drops or has no room for goes unanswered, so it never outruns its heir's reply.
+    pub async fn serve_alone<R: Request>(
+        &self,
+        handler: impl Fn(R, Responder<R>) + Send + Sync + 'static,
+    ) -> Result<Subscription, Error> {
+        self.subscribe(true, handler).await
+    }
+
+    /// Answers injectors on a subject that may hold wildcards. In-process there are none.
+    pub async fn serve_json<F: Future<Output = Bytes> + Send + 'static>(
+        &self,
+        subject: &str,
+        handler: impl Fn(Injected) -> F + Send + Sync + 'static,
+    ) -> Result<Subscription, Error> {
         match &self.0 {
-            Transport::Local(local) => Ok(local.servers.add(R::SUBJECT.into(), server)),
-            Transport::Nats(nats) => nats.serve(R::SUBJECT, server).await,
+            Transport::Local(_) => Ok(Subscription::ended_by(|| {})),
+            Transport::Nats(nats) => injection::serve(nats.clone(), subject, handler).await,
+            Transport::Joined(_) => Err(Error::NotForWorkers(subject.into())),
         }
     }
 
     /// Sends a hint to all who listen with the same `to`. It never blocks, and hints arrive in order or not at all.
     pub fn publish<H: Hint>(&self, to: Option<&str>, hint: &H) {
         match (subject::<H>(to), codec::encode(hint), &self.0) {
-            (Ok(subject), Ok(hint), Transport::Local(local)) => local.publish(&subject, &hint),
+            (Ok(subject), Ok(hint), Transport::Local(local)) => local.listeners.tell(&subject, &hint),
             (Ok(subject), Ok(hint), Transport::Nats(nats)) => nats.publish(&subject, hint),
+            (.., Transport::Joined(_)) => tracing::warn!("{} was not sent: a worker sends no hints", H::SUBJECT),
             (Err(cause), ..) => tracing::warn!("{} was not sent: {cause}", H::SUBJECT),
             (_, Err(cause), _) => tracing::warn!("{} was not sent: {cause}", H::SUBJECT),
+        }
+    }
+
+    /// Like `publish`, for listeners outside the fleet. In-process there are none.
+    pub fn publish_json(&self, subject: &str, json: impl Into<Bytes>) {
+        if let Transport::Nats(nats) = &self.0 {
+            nats.publish(subject, json.into());
         }
     }
 
@@ -116,6 +175,42 @@ impl Bus {
         match &self.0 {
             Transport::Local(local) => Ok(local.listeners.add(subject, listener)),
             Transport::Nats(nats) => nats.listen(&subject, listener).await,
+            Transport::Joined(joined) => joined.listen(subject, listener),
+        }
+    }
+
+    async fn attempt<R: Request>(&self, request: Bytes) -> Result<R::Reply, Fault> {
+        let reply = match &self.0 {
+            Transport::Local(local) => local.request(None, R::SUBJECT, request).await,
+            // Boxed, so that their size is not paid for by every future that awaits the bus.
+            Transport::Nats(nats) => Box::pin(nats.request(None, R::SUBJECT, request)).await,
+            Transport::Joined(_) if R::REACH == Reach::Services => {
+                return Err(Fault::Denied(format!("a worker may not send {}", R::SUBJECT)));
+            }
+            Transport::Joined(joined) => Box::pin(joined.request(R::SUBJECT, R::REACH, request)).await,
+        };
+        codec::decode(&reply.map_err(|cause| unavailable(R::SUBJECT, &cause))?)?
+    }
+
+    async fn subscribe<R: Request>(
+        &self,
+        alone: bool,
+        handler: impl Fn(R, Responder<R>) + Send + Sync + 'static,
+    ) -> Result<Subscription, Error> {
+        let permits = Arc::new(Semaphore::new(IN_FLIGHT));
+        let server: Server = Arc::new(move |sender, request, answer| {
+            let permit = permits.clone().try_acquire_owned().ok();
+            let Some(responder) = Responder::admit(answer, sender, alone, permit) else { return };
+            match codec::decode(&request) {
+                Ok(request) => contain(R::SUBJECT, || handler(request, responder)),
+                Err(fault) => responder.reply(Err(fault)),
+            }
+        });
+        let service = Service { subject: R::SUBJECT, for_workers: R::REACH != Reach::Services, alone };
+        match &self.0 {
+            Transport::Local(local) => Ok(local.serve(service, server)),
+            Transport::Nats(nats) => nats.serve(service, server).await,
+            Transport::Joined(_) => Err(Error::NotForWorkers(R::SUBJECT.into())),
         }
     }
 }
@@ -127,10 +222,8 @@ fn subject<H: Hint>(to: Option<&str>) -> Result<String, Error> {
     })
 }
 
-/// Refuses text that NATS would read as a wildcard or as several tokens.
-fn token(text: &str) -> Result<&str, Error> {
-    let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    plain.then_some(text).ok_or_else(|| Error::Token(text.into()))
+fn unanswered(subject: &str, waited: Duration) -> Fault {
+    unavailable(subject, &format!("no answer came within {waited:?}"))
 }
 
 /// A handler's panic would otherwise end the sender in-process, and the subscription on NATS.

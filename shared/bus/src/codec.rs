@@ -18,10 +18,13 @@ pub fn encode(message: &impl Serialize) -> Result<Bytes, Fault> {
     bincode::serde::encode_into_std_write(message, &mut bytes, format())
         .map_err(|cause| Fault::Invalid(format!("a message cannot be encoded: {cause}")))?;
     if bytes.len() > MESSAGE_BYTES {
-        let size = bytes.len();
-        return Err(Fault::Invalid(format!("a message of {size} bytes is over the limit of {MESSAGE_BYTES}")));
+        return Err(over_the_limit(bytes.len()));
     }
     Ok(bytes.into())
+}
+
+pub fn over_the_limit(size: usize) -> Fault {
+    Fault::Invalid(format!("a message of {size} bytes is over the limit of {MESSAGE_BYTES}"))
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {

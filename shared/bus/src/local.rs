@@ -6,25 +6,30 @@ use std::{
 };
 
 use bytes::Bytes;
+use muster_protocol::WorkerId;
+use tokio::sync::oneshot;
 
-use crate::transport::{Listener, NO_RESPONDER, Server, Subscription, ask};
+use crate::transport::{Listener, NO_RESPONDER, Server, Service, Subscription};
 
 #[derive(Default)]
 pub struct Local {
-    pub servers: Arc<Handlers<Server>>,
+    servers: Arc<Handlers<Server>>,
+    servers_of_workers: Arc<Handlers<Server>>,
     pub listeners: Arc<Handlers<Listener>>,
 }
 
 impl Local {
-    pub async fn request(&self, subject: &str, request: Bytes) -> Result<Bytes, String> {
-        let reply = ask(&self.servers.newest(subject).ok_or(NO_RESPONDER)?, request);
+    pub async fn request(&self, sender: Option<WorkerId>, subject: &str, request: Bytes) -> Result<Bytes, String> {
+        let servers = if sender.is_some() { &self.servers_of_workers } else { &self.servers };
+        let (answer, reply) = oneshot::channel();
+        servers.newest(subject).ok_or(NO_RESPONDER)?(sender, request, Box::new(|bytes| drop(answer.send(bytes))));
         reply.await.map_err(|_| NO_RESPONDER.into())
     }
 
-    pub fn publish(&self, subject: &str, hint: &[u8]) {
-        for listener in self.listeners.of(subject).unwrap_or_default().iter() {
-            listener(hint);
-        }
+    pub fn serve(&self, service: Service, server: Server) -> Subscription {
+        let workers = service.for_workers.then(|| self.servers_of_workers.add(service.subject.into(), server.clone()));
+        let services = self.servers.add(service.subject.into(), server);
+        Subscription::ended_by(move || drop((workers, services)))
     }
 }
 
@@ -60,6 +65,14 @@ impl<F: ?Sized + Send + Sync + 'static> Handlers<Arc<F>> {
         change(&mut list);
         if !list.is_empty() {
             all.insert(subject.into(), list.into());
+        }
+    }
+}
+
+impl Handlers<Listener> {
+    pub fn tell(&self, subject: &str, hint: &[u8]) {
+        for listener in self.of(subject).unwrap_or_default().iter() {
+            listener(hint);
         }
     }
 }

@@ -4,30 +4,35 @@ use std::{
     env,
     ffi::OsString,
     fs,
-    io::{self, ErrorKind, Write},
+    io::ErrorKind,
     net::SocketAddr,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
     io::{AsyncBufReadExt, BufReader, Lines},
     net::TcpListener,
     process::{Child, ChildStderr, Command},
-    sync::oneshot,
+    sync::{oneshot, watch},
     task::JoinHandle,
     time::{self, Instant},
 };
 use uuid::Uuid;
 
-use crate::{Error, backoff::Backoff};
+use crate::{
+    Error, NatsLogin,
+    backoff::Backoff,
+    users::{CONFIG_FILE, Config, Guests, Loaded, USER, Users, Wanted},
+};
 
-const CONFIG_FILE: &str = "nats.conf";
 const PID_FILE: &str = "nats.pid";
-const USER: &str = "muster";
 /// What the server logs once its socket is open.
 const LISTENING: &str = "Listening for client connections";
+const RELOADED: &str = "Reloaded server configuration";
+const NOT_RELOADED: &str = "Failed to reload server configuration";
 /// How long the server of a fleet that was just killed may take to let go of the port.
 const PORT_PATIENCE: Duration = Duration::from_secs(3);
 const START_PATIENCE: Duration = Duration::from_secs(30);
@@ -35,6 +40,7 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 /// Keeps a `nats-server` running until it is stopped or dropped, or this process dies.
 pub struct ManagedNats {
     url: String,
+    pub(crate) users: Users,
     stop: oneshot::Sender<()>,
     keeper: JoinHandle<()>,
 }
@@ -44,17 +50,26 @@ impl ManagedNats {
     pub async fn start(listen: SocketAddr, folder: &Path) -> Result<Self, Error> {
         let listen = wait_for_port(listen).await?;
         let password = Uuid::new_v4().simple().to_string();
-        configure(folder, listen, &password).map_err(|cause| Error::Configure { folder: folder.into(), cause })?;
+        let url = format!("nats://{USER}:{password}@{listen}");
+        let config = Config { folder: folder.into(), listen, password };
+        config.write(&Guests::new())?;
         let launcher = Launcher { folder: folder.into(), search_path: search_path() };
         let server = launcher.launch().await?;
         let (stop, stopped) = oneshot::channel();
-        let keeper = tokio::spawn(keep(launcher, server, stopped));
-        Ok(Self { url: format!("nats://{USER}:{password}@{listen}"), stop, keeper })
+        let (wanted, to_load) = watch::channel(Wanted::default());
+        let (outcomes, loaded) = watch::channel((0, Ok(())));
+        let keeper = tokio::spawn(Keeper { launcher, config, server, to_load, outcomes }.run(stopped));
+        Ok(Self { url, users: Users { address: listen, wanted, loaded }, stop, keeper })
     }
 
     /// It holds the password.
     pub fn url(&self) -> String {
         self.url.clone()
+    }
+
+    /// The services' own, which may use every subject.
+    pub fn login(&self) -> NatsLogin {
+        NatsLogin::at(self.url())
     }
 
     pub async fn stop(self) {
@@ -73,15 +88,6 @@ async fn wait_for_port(listen: SocketAddr) -> Result<SocketAddr, Error> {
             bound => return bound.map_err(|cause| Error::Listen { listen, cause }),
         }
     }
-}
-
-fn configure(folder: &Path, listen: SocketAddr, password: &str) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    // A temporary file has mode 0600 from the start.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "listen: \"{listen}\"\nauthorization {{ user: \"{USER}\", password: \"{password}\" }}")?;
-    file.persist(folder.join(CONFIG_FILE))?;
-    Ok(())
 }
 
 /// Debian installs the server in `/usr/sbin`, which an ordinary user's PATH lacks.
@@ -132,6 +138,20 @@ impl Server {
         Err(Error::Server(last))
     }
 
+    /// The server checks every connection against the new users before it says that it has reloaded.
+    async fn reload(&mut self) -> Result<(), String> {
+        let pid = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or("it is not running")?;
+        kill_process(pid, Signal::HUP).map_err(|cause| cause.to_string())?;
+        while let Ok(Some(line)) = self.log.next_line().await {
+            match said(&line) {
+                RELOADED => return Ok(()),
+                words if words.starts_with(NOT_RELOADED) => return Err(line),
+                _ => tracing::debug!("nats-server: {line}"),
+            }
+        }
+        Err("it has stopped".into())
+    }
+
     /// Reads the log meanwhile, since a full pipe would freeze the server.
     async fn exited(&mut self) {
         while let Ok(Some(line)) = self.log.next_line().await {
@@ -141,27 +161,58 @@ impl Server {
     }
 }
 
-async fn keep(launcher: Launcher, mut server: Server, stopped: oneshot::Receiver<()>) {
-    let restart_for_ever = async {
+/// A line of the log, without the process id, time and level before it. Further on, it may quote a client.
+fn said(line: &str) -> &str {
+    line.splitn(3, "] ").last().unwrap_or(line)
+}
+
+struct Keeper {
+    launcher: Launcher,
+    config: Config,
+    server: Server,
+    to_load: watch::Receiver<Wanted>,
+    outcomes: watch::Sender<Loaded>,
+}
+
+impl Keeper {
+    async fn run(mut self, stopped: oneshot::Receiver<()>) {
+        tokio::select! {
+            () = self.keep() => {}
+            _ = stopped => {}
+        }
+        let _ = self.server.child.kill().await;
+        let _ = fs::remove_file(self.launcher.folder.join(PID_FILE));
+    }
+
+    async fn keep(&mut self) {
         let mut backoff = Backoff::default();
         loop {
-            server.exited().await;
-            tracing::warn!("nats-server has stopped; starting it again");
-            server = loop {
-                time::sleep(backoff.next_pause()).await;
-                match launcher.launch().await {
-                    Ok(server) => break server,
-                    Err(cause) => tracing::warn!("{cause}"),
-                }
-            };
+            tokio::select! {
+                () = self.server.exited() => self.restart(&mut backoff).await,
+                Ok(()) = self.to_load.changed() => self.load().await,
+            }
         }
-    };
-    tokio::select! {
-        () = restart_for_ever => {}
-        _ = stopped => {}
     }
-    let _ = server.child.kill().await;
-    let _ = fs::remove_file(launcher.folder.join(PID_FILE));
+
+    async fn restart(&mut self, backoff: &mut Backoff) {
+        tracing::warn!("nats-server has stopped; starting it again");
+        self.server = loop {
+            time::sleep(backoff.next_pause()).await;
+            match self.launcher.launch().await {
+                Ok(server) => break server,
+                Err(cause) => tracing::warn!("{cause}"),
+            }
+        };
+    }
+
+    async fn load(&mut self) {
+        let Wanted { edition, guests } = self.to_load.borrow_and_update().clone();
+        let outcome = match self.config.write(&guests) {
+            Ok(()) => self.server.reload().await,
+            Err(cause) => Err(cause.to_string()),
+        };
+        self.outcomes.send_modify(|loaded| *loaded = (edition, outcome));
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The NATS transport. What does not fit in a NATS message goes through the responder's [`Door`].
+//! The services' NATS transport.
 
 use std::{
     collections::HashMap,
@@ -6,103 +6,98 @@ use std::{
     time::Duration,
 };
 
-use async_nats::{
-    Client, ConnectOptions, Event, HeaderMap, Message, RequestErrorKind, ServerAddr, Subject, Subscriber,
-    connection::State,
-};
+use async_nats::{Client, HeaderMap, Message, Request, Subject};
 use bytes::Bytes;
-use futures::StreamExt;
-use percent_encoding::percent_decode_str;
+use futures::{StreamExt, stream};
+use muster_protocol::WorkerId;
 use tokio::{
     runtime::Handle,
-    sync::{Mutex, Notify, mpsc},
+    sync::{Mutex, OnceCell, mpsc},
 };
 
 use crate::{
-    Error,
-    backoff::Backoff,
-    door::{Door, Ticket, Visitor},
+    Error, NatsLogin,
+    connection::{Connection, header, unless_refused},
+    joined::TOO_LARGE,
     local::Handlers,
-    transport::{Listener, NO_RESPONDER, REQUEST_TIMEOUT, Server, Subscription},
+    parcels::{self, Parcels},
+    subjects::Subjects,
+    transport::{Answer, BULK_BYTES, Listener, Server, Service, Subscription},
 };
 
-/// On an empty request: asks for a URL to post the real one to.
-const WANTS_URL: &str = "Muster-Wants-Url";
-/// On an empty reply: where to post the request, or to fetch the reply. Without it, an empty reply is a refusal.
-const URL: &str = "Muster-Url";
-const QUEUE_GROUP: &str = "muster";
 const WAITING_HINTS: usize = 8192;
 /// Longer than a supervisor waits before a restart.
 const HANDOVER: Duration = Duration::from_secs(3);
-const DISCONNECTED: &str = "the connection to NATS is down";
+
+/// How a request has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    Service,
+    Relay,
+    /// Nothing in it can be trusted but its subject, which the server has checked.
+    Worker,
+}
 
 pub struct Nats {
-    client: Client,
-    prefix: String,
+    pub connection: Connection,
+    pub subjects: Subjects,
+    login: NatsLogin,
+    for_workers: OnceCell<Connection>,
     hints: mpsc::Sender<(String, Bytes)>,
-    disconnected: Arc<Notify>,
     servers: Arc<Handlers<Server>>,
     intakes: Mutex<HashMap<&'static str, Weak<Subscription>>>,
-    door: Door,
-    visitor: Visitor,
+    parcels: Parcels,
 }
 
 impl Nats {
-    pub async fn connect(url: &str, fleet: &str) -> Result<Self, Error> {
-        let address: ServerAddr = url.parse().map_err(Error::Url)?;
-        let server = format!("{}:{}", address.host(), address.port());
-        let prefix = format!("muster.{fleet}.");
-        let disconnected = Arc::new(Notify::new());
-        let on_disconnect = disconnected.clone();
-        let client = credentials(&address)
-            .name("muster")
-            .custom_inbox_prefix(format!("{prefix}inbox"))
-            .request_timeout(None)
-            .max_reconnects(None)
-            .reconnect_delay_callback(|attempt| Backoff::pause_after(attempt.saturating_sub(1)))
-            .event_callback(move |event| {
-                if event == Event::Disconnected {
-                    on_disconnect.notify_waiters();
-                }
-                log(&event);
-                async {}
-            })
-            .connect(address)
-            .await
-            .map_err(|cause| Error::Connect { server, cause })?;
+    pub async fn connect(login: &NatsLogin, subjects: Subjects) -> Result<Self, Error> {
+        let connection = open(login, &subjects).await?;
+        let parcels = Parcels::open(connection.clone(), &subjects).await?;
         let (hints, waiting) = mpsc::channel(WAITING_HINTS);
-        tokio::spawn(send_hints(client.clone(), waiting));
+        tokio::spawn(send_hints(connection.client.clone(), waiting));
         Ok(Self {
-            client,
-            prefix,
+            connection,
+            subjects,
+            login: login.clone(),
+            for_workers: OnceCell::new(),
             hints,
-            disconnected,
             servers: Arc::default(),
             intakes: Mutex::default(),
-            door: Door::default(),
-            visitor: Visitor::default(),
+            parcels,
         })
     }
 
-    pub async fn request(&self, subject: &str, request: Bytes) -> Result<Bytes, String> {
-        let (message, too_large) = if request.len() > self.client.max_payload() {
-            (async_nats::Request::new().headers(header(WANTS_URL, "yes")), request)
-        } else {
-            (async_nats::Request::new().payload(request), Bytes::new())
+    /// Another connection, to hear guests on. The client hangs up on a message whose headers it cannot read, and
+    /// that must cost the services nothing.
+    pub async fn connect_apart(&self) -> Result<Connection, Error> {
+        open(&self.login, &self.subjects).await
+    }
+
+    pub async fn request(&self, sender: Option<WorkerId>, subject: &str, request: Bytes) -> Result<Bytes, String> {
+        let subject = match sender {
+            Some(worker) => self.subjects.relayed_for(worker, subject),
+            None => self.subjects.full(subject),
         };
-        let reply = self.exchange(self.full(subject), message).await?;
-        match value(&reply, URL) {
-            Some(url) => self.visitor.redeem(url, too_large).await,
-            None if reply.payload.is_empty() => Err(NO_RESPONDER.into()),
-            None => Ok(reply.payload),
+        let reply = if request.len() > self.connection.client.max_payload() {
+            let offer = self.parcels.offer(request);
+            self.connection.exchange(subject, Request::new().headers(offer.note.clone())).await?
+        } else {
+            self.connection.exchange(subject, Request::new().payload(request)).await?
+        };
+        match parcels::note(&reply) {
+            Some(note) => parcels::pull(&self.connection, &note).await,
+            None => unless_refused(reply.payload),
         }
     }
 
-    /// Unsubscribing loses the requests that are on their way, and their senders would wait out the time-out. So
-    /// the subject's intake outlasts its last server for a while: it refuses requests, until another takes it over.
-    pub async fn serve(self: &Arc<Self>, subject: &'static str, server: Server) -> Result<Subscription, Error> {
-        let serving = self.servers.add(subject.into(), server);
-        let (intake, runtime) = (self.intake(subject).await?, Handle::current());
+    /// Unsubscribing loses the requests that are on their way, and their senders would wait out the time-out. So a
+    /// shared subject's intake outlasts its last server for a while: it refuses requests, until another takes it over.
+    pub async fn serve(self: &Arc<Self>, service: Service, server: Server) -> Result<Subscription, Error> {
+        if service.alone {
+            return self.intake(service, move || Some(server.clone())).await;
+        }
+        let serving = self.servers.add(service.subject.into(), server);
+        let (intake, runtime) = (self.shared_intake(service).await?, Handle::current());
         Ok(Subscription::ended_by(move || {
             drop(serving);
             runtime.spawn(async move {
@@ -113,13 +108,13 @@ impl Nats {
     }
 
     pub fn publish(&self, subject: &str, hint: Bytes) {
-        if self.hints.try_send((self.full(subject), hint)).is_err() {
+        if self.hints.try_send((self.subjects.full(subject), hint)).is_err() {
             tracing::debug!("{subject} was not sent: too many hints are waiting for NATS");
         }
     }
 
     pub async fn listen(&self, subject: &str, listener: Listener) -> Result<Subscription, Error> {
-        let mut hints = self.confirm(subject, self.client.subscribe(self.full(subject)).await).await?;
+        let mut hints = self.connection.subscribe(self.subjects.full(subject), false).await?;
         Ok(Subscription::of_task(tokio::spawn(async move {
             while let Some(hint) = hints.next().await {
                 listener(&hint.payload);
@@ -127,104 +122,88 @@ impl Nats {
         })))
     }
 
-    fn full(&self, subject: &str) -> String {
-        format!("{}{subject}", self.prefix)
-    }
-
-    /// This connection's one NATS subscription to a subject's requests.
-    async fn intake(self: &Arc<Self>, subject: &'static str) -> Result<Arc<Subscription>, Error> {
+    /// This connection's one share of a subject's requests.
+    async fn shared_intake(self: &Arc<Self>, service: Service) -> Result<Arc<Subscription>, Error> {
         let mut intakes = self.intakes.lock().await;
-        if let Some(intake) = intakes.get(subject).and_then(Weak::upgrade) {
+        if let Some(intake) = intakes.get(service.subject).and_then(Weak::upgrade) {
             return Ok(intake);
         }
-        let subscribed = self.client.queue_subscribe(self.full(subject), QUEUE_GROUP.into()).await;
-        let requests = self.confirm(subject, subscribed).await?;
-        let intake = Arc::new(Subscription::of_task(tokio::spawn(self.clone().take_in(subject, requests))));
-        intakes.insert(subject, Arc::downgrade(&intake));
+        let servers = self.servers.clone();
+        let intake = Arc::new(self.intake(service, move || servers.newest(service.subject)).await?);
+        intakes.insert(service.subject, Arc::downgrade(&intake));
         Ok(intake)
     }
 
-    async fn take_in(self: Arc<Self>, subject: &str, mut requests: Subscriber) {
-        while let Some(request) = requests.next().await {
-            let wants_url = value(&request, WANTS_URL).is_some();
-            let Some(inbox) = request.reply else { continue };
-            match self.servers.newest(subject) {
-                None => self.clone().reply(inbox, Bytes::new()).await,
-                Some(server) if wants_url => self.send_url(inbox, Ticket::Request(server)).await,
-                Some(server) => {
-                    let (nats, runtime) = (self.clone(), Handle::current());
-                    server(request.payload, Box::new(move |reply| drop(runtime.spawn(nats.reply(inbox, reply)))));
-                }
+    async fn intake(
+        self: &Arc<Self>,
+        Service { subject, for_workers, alone }: Service,
+        server: impl Fn() -> Option<Server> + Send + 'static,
+    ) -> Result<Subscription, Error> {
+        let mut routes = vec![(Route::Service, &self.connection, self.subjects.full(subject))];
+        if for_workers {
+            let apart = self.for_workers.get_or_try_init(|| self.connect_apart()).await?;
+            routes.push((Route::Relay, &self.connection, self.subjects.relayed_for("*", subject)));
+            routes.push((Route::Worker, apart, self.subjects.sent_by("*", subject)));
+        }
+        let mut requests = stream::SelectAll::new();
+        for (route, connection, subject) in routes {
+            requests.push(connection.subscribe(subject, !alone).await?.map(move |request| (route, request)));
+        }
+        let nats = self.clone();
+        Ok(Subscription::of_task(tokio::spawn(async move {
+            while let Some((route, request)) = requests.next().await {
+                nats.take_in(route, request, server());
             }
-        }
+        })))
     }
 
-    /// Gives up as soon as the connection does, since the reply is then lost.
-    async fn exchange(&self, subject: String, request: async_nats::Request) -> Result<Message, String> {
-        let disconnected = self.disconnected.notified();
-        if self.client.connection_state() != State::Connected {
-            return Err(DISCONNECTED.into());
-        }
-        tokio::select! {
-            () = disconnected => Err(DISCONNECTED.into()),
-            reply = self.client.send_request(subject, request) => reply.map_err(|error| match error.kind() {
-                RequestErrorKind::NoResponders => NO_RESPONDER.into(),
-                _ => error.to_string(),
-            }),
-        }
-    }
-
-    /// Waits until the server knows of a subscription. The client's `flush` only empties its own buffer; but the
-    /// server works in order, so its word that nobody serves a later request will do.
-    async fn confirm(
-        &self,
-        subject: &str,
-        subscribed: Result<Subscriber, async_nats::SubscribeError>,
-    ) -> Result<Subscriber, Error> {
-        let failed = |cause| Error::Subscribe { subject: self.full(subject), cause };
-        let subscriber = subscribed.map_err(|cause| failed(cause.to_string()))?;
-        let probe = async_nats::Request::new().timeout(Some(REQUEST_TIMEOUT));
-        match self.exchange(self.client.new_inbox(), probe).await {
-            Err(cause) if cause != NO_RESPONDER => Err(failed(cause)),
-            _ => Ok(subscriber),
-        }
-    }
-
-    async fn reply(self: Arc<Self>, inbox: Subject, reply: Bytes) {
-        if reply.len() > self.client.max_payload() {
-            self.send_url(inbox, Ticket::Reply(reply)).await;
-        } else if let Err(cause) = self.client.publish(inbox, reply).await {
-            tracing::warn!("a reply was not sent: {cause}");
-        }
-    }
-
-    async fn send_url(&self, inbox: Subject, ticket: Ticket) {
-        let sent = async {
-            let url = self.door.issue(ticket).await?;
-            self.client.publish_with_headers(inbox, header(URL, &url), Bytes::new()).await?;
-            Ok::<_, async_nats::Error>(())
+    fn take_in(self: &Arc<Self>, route: Route, request: Message, server: Option<Server>) {
+        let Some((sender, inbox)) = self.origin(route, &request) else {
+            return tracing::debug!("a request on {:?} was ignored: it names no inbox of its sender", request.subject);
         };
-        if let Err(cause) = sent.await {
-            tracing::warn!("a large message cannot be passed over HTTP: {cause}");
+        let (nats, runtime) = (self.clone(), Handle::current());
+        let answer: Answer = Box::new(move |reply| drop(runtime.spawn(nats.reply(route, inbox, reply))));
+        let Some(server) = server else { return answer(Bytes::new()) };
+        let Some(note) = parcels::note(&request).filter(|_| route != Route::Worker) else {
+            return server(sender, request.payload, answer);
+        };
+        let connection = self.connection.clone();
+        tokio::spawn(async move {
+            match parcels::pull(&connection, &note).await {
+                Ok(request) => server(sender, request, answer),
+                Err(cause) => tracing::debug!("a request on {} did not arrive whole: {cause}", request.subject),
+            }
+        });
+    }
+
+    /// NATS lets a client ask for its reply on any subject. A worker could thus have a service publish for it.
+    fn origin(&self, route: Route, request: &Message) -> Option<(Option<WorkerId>, Subject)> {
+        let inbox = request.reply.clone()?;
+        if route == Route::Service {
+            return Some((None, inbox));
+        }
+        let worker = self.subjects.sender(&request.subject)?;
+        let is_own = || inbox.strip_prefix(&self.subjects.inbox_of(worker)).is_some_and(|rest| rest.starts_with('.'));
+        (route == Route::Relay || is_own()).then_some((Some(worker), inbox))
+    }
+
+    async fn reply(self: Arc<Self>, route: Route, inbox: Subject, reply: Bytes) {
+        let most = self.connection.client.max_payload();
+        if route == Route::Worker && reply.len() > most.min(BULK_BYTES) {
+            self.connection.reply(inbox, header(TOO_LARGE, "yes"), Bytes::new()).await;
+        } else if reply.len() > most {
+            let offer = self.parcels.offer(reply);
+            self.connection.reply(inbox, offer.note.clone(), Bytes::new()).await;
+            offer.until_pulled().await;
+        } else {
+            self.connection.reply(inbox, HeaderMap::new(), reply).await;
         }
     }
 }
 
-/// The client takes no credentials from the URL by itself.
-fn credentials(address: &ServerAddr) -> ConnectOptions {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    match (address.username(), address.password()) {
-        (Some(user), Some(password)) => ConnectOptions::with_user_and_password(decode(user), decode(password)),
-        (Some(token), None) => ConnectOptions::with_token(decode(token)),
-        (None, _) => ConnectOptions::new(),
-    }
-}
-
-fn log(event: &Event) {
-    match event {
-        Event::SlowConsumer(_) | Event::ServerError(_) => tracing::warn!("NATS: {event}"),
-        _ => tracing::debug!("NATS: {event}"),
-    }
+async fn open(login: &NatsLogin, subjects: &Subjects) -> Result<Connection, Error> {
+    Connection::open(login, subjects.full("nobody"), |options| options.custom_inbox_prefix(subjects.full("inbox")))
+        .await
 }
 
 async fn send_hints(client: Client, mut waiting: mpsc::Receiver<(String, Bytes)>) {
@@ -233,14 +212,4 @@ async fn send_hints(client: Client, mut waiting: mpsc::Receiver<(String, Bytes)>
             tracing::warn!("a hint was not sent: {cause}");
         }
     }
-}
-
-fn header(name: &'static str, value: &str) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    headers.insert(name, value);
-    headers
-}
-
-fn value<'a>(message: &'a Message, name: &'static str) -> Option<&'a str> {
-    Some(message.headers.as_ref()?.get(name)?.as_str())
 }

@@ -1,23 +1,29 @@
-//! What the typed bus and its two transports share. A transport moves bytes, and knows no types.
+//! What the typed bus and its transports share. A transport moves bytes, and knows no types.
 
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use tokio::{sync::oneshot, task::JoinHandle};
+use muster_protocol::WorkerId;
+use tokio::task::JoinHandle;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub const NO_RESPONDER: &str = "no service is answering";
+/// A message past this size is bulk data, which a joined worker passes over HTTP.
+pub const BULK_BYTES: usize = 256 * 1024;
 
 /// Carries one reply back.
 pub type Answer = Box<dyn FnOnce(Bytes) + Send + Sync>;
-pub type Server = Arc<dyn Fn(Bytes, Answer) + Send + Sync>;
+/// Takes a request, and the joined worker that sent it, if one did.
+pub type Server = Arc<dyn Fn(Option<WorkerId>, Bytes, Answer) + Send + Sync>;
 pub type Listener = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
-/// Hands a request to a server in this process.
-pub fn ask(server: &Server, request: Bytes) -> oneshot::Receiver<Bytes> {
-    let (sender, reply) = oneshot::channel();
-    server(request, Box::new(|bytes| drop(sender.send(bytes))));
-    reply
+/// How a subject's requests are served.
+#[derive(Clone, Copy)]
+pub struct Service {
+    pub subject: &'static str,
+    pub for_workers: bool,
+    /// It takes every request, in place of a share, and never says that it is unavailable.
+    pub alone: bool,
 }
 
 /// Keeps a handler subscribed until it is dropped.

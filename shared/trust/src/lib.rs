@@ -1,1 +1,23 @@
 //! The fleet's secrets, its certificate authority, and the tokens that pin it.
+
+mod authority;
+mod error;
+mod listener;
+mod pin;
+mod secret;
+mod secrets;
+
+pub use error::Error;
+pub use listener::{Peer, TlsListener};
+pub use pin::{Pin, WrongPin, pinned_tls};
+pub use secret::{Key, Secret};
+pub use secrets::Secrets;
+
+/// The name on the fleet's certificate, wherever it is reached.
+const SERVER_NAME: &str = "muster";
+
+/// The cryptography of all TLS in Muster.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is far lighter to build")]
+pub fn provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

@@ -45,7 +45,7 @@ impl Ends {
     async fn nats() -> Self {
         let folder = tempfile::Builder::new().prefix("my café").tempdir().unwrap();
         let server = ManagedNats::start("127.0.0.1:0".parse().unwrap(), folder.path()).await.unwrap();
-        let connect = async || Bus::nats(&server.url(), "test").await.unwrap();
+        let connect = async || Bus::nats(&server.login(), "test").await.unwrap();
         Self { near: connect().await, far: connect().await, server: Some((server, folder)) }
     }
 }

@@ -4,7 +4,7 @@ use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, path::Path, proces
 
 use async_nats::{ConnectOptions, ServerAddr};
 use futures::{StreamExt, future::join_all};
-use muster_bus::{Bus, ManagedNats};
+use muster_bus::{Bus, ManagedNats, NatsLogin};
 use muster_protocol::messages::Fault;
 
 use crate::{Count, Ends, PING, counts, holder, in_time, repeater};
@@ -50,11 +50,11 @@ async fn the_password_is_needed_and_kept_private() {
     assert_eq!(folder.path().join("nats.conf").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     for url in [server.url().replace(password, "hunter2"), format!("nats://127.0.0.1:{}", address.port())] {
-        let error = Bus::nats(&url, "test").await.err().unwrap();
+        let error = Bus::nats(&NatsLogin::at(url), "test").await.err().unwrap();
         assert!(error.to_string().contains("authorization violation"), "{error}");
         assert!(!format!("{error} {error:?}").contains("hunter2"));
     }
-    Bus::nats(&server.url().replace("muster:", "%6Duster:"), "test").await.unwrap();
+    Bus::nats(&NatsLogin::at(server.url().replace("muster:", "%6Duster:")), "test").await.unwrap();
 }
 
 #[tokio::test]
@@ -64,7 +64,7 @@ async fn all_traffic_stays_under_the_fleets_prefix() {
     let address: ServerAddr = server.url().parse().unwrap();
     let options = ConnectOptions::with_user_and_password("muster".into(), address.password().unwrap().into());
     let _serving = repeater(&far).await;
-    let other_fleet = Bus::nats(&server.url(), "other").await.unwrap();
+    let other_fleet = Bus::nats(&server.login(), "other").await.unwrap();
     assert!(matches!(other_fleet.request(&PING).await, Err(Fault::Unavailable(_))));
 
     let observer = options.connect(address).await.unwrap();
@@ -90,7 +90,7 @@ async fn a_port_in_use_is_waited_for_and_then_named() {
         drop(occupant);
     };
     let server = tokio::join!(ManagedNats::start(listen, folder.path()), leave).0.unwrap();
-    Bus::nats(&server.url(), "test").await.unwrap();
+    Bus::nats(&server.login(), "test").await.unwrap();
 }
 
 #[tokio::test]

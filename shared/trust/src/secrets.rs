@@ -1,0 +1,112 @@
+//! The folder of the fleet's secrets.
+
+use std::{
+    fmt::Display,
+    fs::{self, DirBuilder, File},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use muster_protocol::Digest;
+use rustls::ServerConfig;
+use tempfile::NamedTempFile;
+
+use crate::{
+    Error, Key, Pin, Secret,
+    authority::Authority,
+    secret::{random_hex, trim},
+};
+
+const AUTHORITY: &str = "authority.pem";
+const KEY: &str = "fleet.key";
+const JOIN_TOKEN: &str = "join-token";
+
+/// Each secret is made when it is first needed. Processes that share the folder all get the same one.
+#[derive(Clone)]
+pub struct Secrets {
+    folder: PathBuf,
+    server_tls: Arc<OnceLock<Arc<ServerConfig>>>,
+}
+
+impl Secrets {
+    /// Touches nothing yet.
+    pub fn open(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), server_tls: Arc::default() }
+    }
+
+    pub fn server_tls(&self) -> Result<Arc<ServerConfig>, Error> {
+        if let Some(tls) = self.server_tls.get() {
+            return Ok(tls.clone());
+        }
+        let tls = self.authority()?.server_tls()?;
+        Ok(self.server_tls.get_or_init(|| tls.into()).clone())
+    }
+
+    pub fn pin(&self) -> Result<Pin, Error> {
+        Ok(self.authority()?.pin())
+    }
+
+    /// The authority's certificate, which is no secret.
+    pub fn ca_pem(&self) -> Result<String, Error> {
+        Ok(self.authority()?.pem())
+    }
+
+    /// A new certificate chain for these host names and IP addresses, and its key. Both are PEM.
+    pub fn certificate(&self, names: &[impl AsRef<str>]) -> Result<(String, String), Error> {
+        let authority = self.authority()?;
+        let (certificate, key) = authority.issue(names.iter().map(|name| name.as_ref().into()).collect())?;
+        Ok((certificate.pem() + &authority.pem(), key.serialize_pem()))
+    }
+
+    pub fn key(&self) -> Result<Key, Error> {
+        Key::parse(&self.read_or_make(KEY, || Ok(random_hex()))?).map_err(|cause| self.damaged(KEY, cause))
+    }
+
+    /// Read anew each time, so that replacing the file ends the old token.
+    pub fn standing_join_token(&self) -> Result<Option<Digest>, Error> {
+        let Some(text) = self.read(JOIN_TOKEN)? else { return Ok(None) };
+        Ok(Some(Secret::parse(&text).map_err(|cause| self.damaged(JOIN_TOKEN, cause))?.digest()))
+    }
+
+    fn authority(&self) -> Result<Authority, Error> {
+        let pem = self.read_or_make(AUTHORITY, Authority::generate)?;
+        Authority::parse(&pem).map_err(|cause| self.damaged(AUTHORITY, cause))
+    }
+
+    fn read(&self, name: &str) -> Result<Option<String>, Error> {
+        let file = self.folder.join(name);
+        match fs::read_to_string(&file) {
+            Ok(text) => Ok(Some(trim(&text).into())),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(Error::Read { file, cause }),
+        }
+    }
+
+    fn read_or_make(&self, name: &str, make: fn() -> Result<String, Error>) -> Result<String, Error> {
+        if let Some(text) = self.read(name)? {
+            return Ok(text);
+        }
+        let (file, text) = (self.folder.join(name), make()?);
+        match create(&self.folder, &file, &text) {
+            Ok(()) => Ok(text),
+            // Another process may have been first.
+            Err(cause) => self.read(name)?.ok_or(Error::Make { file, cause }),
+        }
+    }
+
+    fn damaged(&self, name: &str, cause: impl Display) -> Error {
+        Error::Damaged { file: self.folder.join(name), cause: cause.to_string() }
+    }
+}
+
+fn create(folder: &Path, file: &Path, text: &str) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    // A temporary file has mode 0600 from the start.
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(file)?;
+    File::open(folder)?.sync_all()
+}
