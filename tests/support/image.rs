@@ -38,14 +38,14 @@ fn build_image() -> String {
     let version = digest((fs::metadata(binary).unwrap().modified().unwrap(), fs::read(&dockerfile).unwrap()));
     once(format!("muster-test:{version}"), |tag| {
         let context = tempfile::tempdir().unwrap();
-        run(Command::new("strip").arg(binary).arg("-o").arg(context.path().join("muster")));
+        output(Command::new("strip").arg(binary).arg("-o").arg(context.path().join("muster")));
         let arguments = [format!("BUILDER={BASE}"), "BINARY=muster".into()].map(|set| format!("--build-arg={set}"));
         // The first stage is labelled too, or its copy of the binary would stay for ever.
         for stage in [["--target", "build"], ["--tag", tag]] {
-            run(build(&dockerfile).args(&arguments).args(stage).args(["--label", LABEL]).arg(context.path()));
+            output(build(&dockerfile).args(&arguments).args(stage).args(["--label", LABEL]).arg(context.path()));
         }
         let stale = [format!("--filter=label={LABEL}"), "--filter=until=3h".into()];
-        run(Command::new("docker").args(["image", "prune", "--all", "--force"]).args(stale));
+        output(Command::new("docker").args(["image", "prune", "--all", "--force"]).args(stale));
     })
 }
 
@@ -54,12 +54,14 @@ pub fn servers_image() -> String {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/support/servers");
     let files = ["Dockerfile", "docker-entrypoint.sh"].map(|name| fs::read(Path::new(folder).join(name)).unwrap());
     once(format!("muster-test-servers:{}", digest(files)), |tag| {
-        run(build(&format!("{folder}/Dockerfile")).args(["--tag", tag, folder]));
+        output(build(&format!("{folder}/Dockerfile")).args(["--tag", tag, folder]));
     })
 }
 
 fn build(dockerfile: &str) -> Command {
-    let base = once(BASE.into(), |tag| run(Command::new("bash").args(["-euo", "pipefail", "-c", MAKE_BASE, tag])));
+    let base = once(BASE.into(), |tag| {
+        output(Command::new("bash").args(["-euo", "pipefail", "-c", MAKE_BASE, tag]));
+    });
     let mut command = Command::new("docker");
     // On the machine's network, apt reaches its mirror as it does outside.
     command.args(["build", "--force-rm", "--network=host", "--file", dockerfile, &format!("--build-arg=BASE={base}")]);
@@ -83,9 +85,11 @@ fn digest(of: impl Hash) -> String {
     format!("{:x}", hasher.finish())
 }
 
+/// What a command prints. It must succeed.
 #[track_caller]
-fn run(command: &mut Command) {
+pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    let said = [output.stdout, output.stderr].concat();
-    assert!(output.status.success(), "{command:?}:\n{}", String::from_utf8_lossy(&said));
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{command:?}:\n{out}{err}");
+    out
 }

@@ -58,6 +58,9 @@ enum Command {
     /// Manage the repos that work lands in
     #[command(subcommand, alias = "repos")]
     Repo(repo::Verb),
+    /// Prepare a deployment with compose or Kubernetes
+    #[command(subcommand)]
+    Deploy(deploy::Verb),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +74,7 @@ fn execute(Cli { command, json }: Cli) -> Result<Exit> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Run(args) => run::execute(args, output).await,
+            Command::Deploy(verb) => deploy::execute(verb, output),
             Command::Demo => demo::execute(output).await,
             Command::Init => init::execute(output).await,
             Command::Up(args) => up::execute(args, output).await,

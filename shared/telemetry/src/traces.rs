@@ -77,12 +77,20 @@ fn exported(span: Span) -> SpanData {
         name: span.name.into(),
         start_time: system_time(span.start),
         end_time: system_time(span.end),
-        attributes: span.attributes.into_iter().map(|(key, value)| KeyValue::new(key, value)).collect(),
+        attributes: span.attributes.into_iter().map(attribute).collect(),
         dropped_attributes_count: 0,
         events: Default::default(),
         links: Default::default(),
         status: if span.failed { Status::error("") } else { Status::Unset },
         instrumentation_scope: InstrumentationScope::builder("muster").build(),
+    }
+}
+
+/// The conventions for model calls have token counts as integers.
+fn attribute((key, text): (&'static str, String)) -> KeyValue {
+    match text.parse::<i64>() {
+        Ok(count) if key.starts_with("gen_ai.usage.") => KeyValue::new(key, count),
+        _ => KeyValue::new(key, text),
     }
 }
 

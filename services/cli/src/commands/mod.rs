@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod costs;
 pub mod demo;
+pub mod deploy;
 pub mod init;
 pub mod logs;
 pub mod repo;
