@@ -1,0 +1,89 @@
+//! Asks what is wanted, and gives each pool's keeper a round on a task of its own.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use muster_bus::Bus;
+use muster_protocol::messages::GetDemand;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::task::JoinSet;
+
+use crate::{Settings, keeper::Keeper, record, share::share};
+
+const PERIOD: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Spawner;
+
+pub struct Tick;
+
+pub struct State {
+    bus: Bus,
+    settings: Arc<Settings>,
+    /// By pool. A keeper is absent while it is on a round.
+    keepers: HashMap<String, Option<Keeper>>,
+    rounds: JoinSet<(String, Option<Keeper>)>,
+    is_active: bool,
+}
+
+impl Actor for Spawner {
+    type Msg = Tick;
+    type State = State;
+    type Arguments = (Bus, Arc<Settings>);
+
+    async fn pre_start(&self, myself: ActorRef<Tick>, arguments: Self::Arguments) -> Result<State, ActorProcessingErr> {
+        let (bus, settings) = arguments;
+        myself.cast(Tick)?;
+        Ok(State { bus, settings, keepers: HashMap::new(), rounds: JoinSet::new(), is_active: false })
+    }
+
+    async fn handle(&self, myself: ActorRef<Tick>, _: Tick, state: &mut State) -> Result<(), ActorProcessingErr> {
+        myself.send_after(PERIOD, || Tick);
+        state.reconcile().await
+    }
+
+    async fn post_stop(&self, _: ActorRef<Tick>, state: &mut State) -> Result<(), ActorProcessingErr> {
+        state.stand_by().await;
+        Ok(())
+    }
+}
+
+impl State {
+    async fn reconcile(&mut self) -> Result<(), ActorProcessingErr> {
+        // Before the question, so that the answer shows all that these keepers have done.
+        while let Some(round) = self.rounds.try_join_next() {
+            match round? {
+                (name, None) => self.keepers.remove(&name),
+                (name, keeper) => self.keepers.insert(name, keeper),
+            };
+        }
+        let Ok(Ok(demand)) = tokio::time::timeout(PERIOD * 2, self.bus.request(&GetDemand)).await else {
+            return Ok(());
+        };
+        if demand.instance != self.settings.instance {
+            self.stand_by().await;
+            return Ok(());
+        }
+
+        let from_before = if self.is_active { Vec::new() } else { record::pools(&self.settings.folder) };
+        self.is_active = true;
+        for name in demand.pools.iter().map(|state| state.pool.name.clone()).chain(from_before) {
+            let keeper = |name: &String| Some(Keeper::new(name.clone(), self.bus.clone(), self.settings.clone()));
+            self.keepers.entry(name).or_insert_with_key(keeper);
+        }
+
+        let (shares, demand) = (share(&demand), Arc::new(demand));
+        for (name, keeper) in &mut self.keepers {
+            let Some(keeper) = keeper.take() else { continue };
+            let (name, demand, more) = (name.clone(), demand.clone(), shares.get(name).copied().unwrap_or(0));
+            self.rounds.spawn(async move { (name, keeper.round(&demand, more).await) });
+        }
+        Ok(())
+    }
+
+    /// The workers run on. The tunnels close, so that the next spawner can open its own.
+    async fn stand_by(&mut self) {
+        self.rounds.shutdown().await;
+        self.keepers.clear();
+        self.is_active = false;
+    }
+}

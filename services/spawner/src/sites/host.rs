@@ -1,0 +1,73 @@
+//! Workers as processes of a Linux host, this one or another. `host.sh` does the work in both cases.
+
+use std::{collections::BTreeMap, process::Output, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+
+use super::{GRACE_SECONDS, LAST_LINES, Launch};
+use crate::plan::Life;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+/// What comes before this line is the chatter of a login script.
+const MARK: &str = "--muster--\n";
+
+/// The variables that a worker inherits: the locale, and what finds toolchains, proxies and package indexes.
+const ALLOWED: &str = "PATH HOME USER LOGNAME TMPDIR TZ LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES \
+    RUSTUP_HOME PYENV_ROOT PYENV_VERSION PYTHONUSERBASE RBENV_ROOT RBENV_VERSION NODENV_ROOT NODENV_VERSION NVM_DIR \
+    VOLTA_HOME ASDF_DATA_DIR MISE_DATA_DIR SDKMAN_CANDIDATES_DIR PIPX_HOME UV_TOOL_DIR UV_PYTHON_INSTALL_DIR GOROOT \
+    JAVA_HOME DOTNET_ROOT HOMEBREW_CELLAR CONDA_PREFIX \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy CARGO_HTTP_PROXY \
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO \
+    CARGO_HTTP_CAINFO NIX_SSL_CERT_FILE \
+    PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL \
+    UV_EXTRA_INDEX_URL UV_NATIVE_TLS NPM_CONFIG_REGISTRY npm_config_registry YARN_REGISTRY GOPROXY GOSUMDB GONOSUMDB \
+    GONOPROXY GOPRIVATE";
+
+#[async_trait]
+pub trait Shell: Sync {
+    /// Shell text that sets `$pool` to the folder that holds the workers, and may define more functions.
+    fn prelude(&self) -> Result<String>;
+
+    /// Feeds `script` to `sh` on its standard input, which keeps credentials out of every list of arguments.
+    async fn run(&self, script: String) -> Result<Output>;
+}
+
+pub fn quote(word: &str) -> Result<String> {
+    Ok(shlex::try_quote(word)?.into_owned())
+}
+
+/// Runs a line of shell with `host.sh`'s functions at hand, and returns what it printed.
+pub async fn call(shell: &impl Shell, line: &str) -> Result<String> {
+    let script =
+        format!("{}\n{}\nprintf %s '{MARK}'\n{{ {line}; }} </dev/null\n", include_str!("host.sh"), shell.prelude()?);
+    let output = tokio::time::timeout(PATIENCE, shell.run(script)).await;
+    let Output { status, stdout, stderr } =
+        output.ok().with_context(|| format!("no answer came within {PATIENCE:?}"))??;
+    match (String::from_utf8_lossy(&stdout).split_once(MARK), String::from_utf8_lossy(&stderr).trim()) {
+        (Some((_, printed)), _) if status.success() => Ok(printed.into()),
+        (_, "") => bail!("`sh` did not run Muster's script to its end ({status})"),
+        (_, complaint) => bail!("{}", muster_guard::clip(complaint, 2000)),
+    }
+}
+
+pub async fn list(shell: &impl Shell) -> Result<BTreeMap<String, Life>> {
+    let printed = call(shell, "list").await?;
+    let lines = printed.lines().filter_map(|line| line.split_once(' '));
+    Ok(lines.map(|(life, name)| (name.into(), if life == "alive" { Life::Alive } else { Life::Exited })).collect())
+}
+
+/// The line that starts a worker. `program` is shell text.
+pub fn start_line(launch: &Launch, program: &str, url: &str) -> Result<String> {
+    let (name, credential) = (quote(launch.name)?, quote(launch.credential.expose())?);
+    let arguments = shlex::try_join(launch.arguments(url).iter().map(String::as_str))?;
+    Ok(format!("allowed='{ALLOWED}'; credential={credential}; start {name} {program} {arguments}"))
+}
+
+pub async fn stop(shell: &impl Shell, name: &str) -> Result<()> {
+    call(shell, &format!("stop {} {GRACE_SECONDS}", quote(name)?)).await.map(drop)
+}
+
+pub async fn last_lines(shell: &impl Shell, name: &str) -> Result<String> {
+    call(shell, &format!("last_lines {} {LAST_LINES}", quote(name)?)).await
+}

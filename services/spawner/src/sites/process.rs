@@ -1,0 +1,70 @@
+//! Workers as processes of this machine.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::{Output, Stdio},
+};
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use muster_protocol::Pool;
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use super::{
+    Launch, Site, from_here,
+    host::{self, Shell},
+};
+use crate::{Settings, plan::Life};
+
+pub struct Processes {
+    folder: PathBuf,
+    binary: PathBuf,
+    url: String,
+}
+
+impl Processes {
+    pub fn new(pool: &Pool, settings: &Settings) -> Self {
+        let url = format!("https://{}", from_here(settings.api));
+        Self { folder: settings.folder.join(&pool.name), binary: settings.binary.clone(), url }
+    }
+}
+
+#[async_trait]
+impl Site for Processes {
+    async fn list(&self) -> Result<BTreeMap<String, Life>> {
+        if self.folder.exists() { host::list(self).await } else { Ok(BTreeMap::new()) }
+    }
+
+    async fn start(&self, launch: &Launch<'_>) -> Result<()> {
+        host::call(self, &host::start_line(launch, &quote(&self.binary)?, &self.url)?).await.map(drop)
+    }
+
+    async fn stop(&self, name: &str) -> Result<()> {
+        host::stop(self, name).await
+    }
+
+    async fn last_lines(&self, name: &str) -> Result<String> {
+        host::last_lines(self, name).await
+    }
+}
+
+#[async_trait]
+impl Shell for Processes {
+    fn prelude(&self) -> Result<String> {
+        Ok(format!("pool={}", quote(&self.folder)?))
+    }
+
+    async fn run(&self, script: String) -> Result<Output> {
+        let mut shell = Command::new("/bin/sh");
+        // In a group of its own, so that Ctrl-C at the fleet's terminal does not cut it short.
+        shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut shell = shell.spawn().context("cannot run /bin/sh")?;
+        shell.stdin.take().expect("piped above").write_all(script.as_bytes()).await?;
+        Ok(shell.wait_with_output().await?)
+    }
+}
+
+fn quote(path: &Path) -> Result<String> {
+    host::quote(path.to_str().with_context(|| format!("{} is not UTF-8; rename it", path.display()))?)
+}

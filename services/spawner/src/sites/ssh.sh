@@ -1,0 +1,41 @@
+# What a machine needs besides host.sh.
+
+# A command over SSH gets no login shell, and that is where toolchains join the path.
+use_login_path() {
+    found=$("${SHELL:-sh}" -lc 'printenv PATH' 2>/dev/null | tail -n 1)
+    case $found in /*) PATH=$found ;; esac
+}
+
+# SYSTEM; prints the hash of the binary that is there.
+check_host() {
+    [ "$(uname -sm)" = "$1" ] ||
+        fail "it is $(uname -sm), and this muster is for $1. Install muster there, and use \`muster worker --join\`"
+    use_login_path
+    for program in git setsid sha256sum; do
+        command -v "$program" >/dev/null || fail "it has no $program. Install it there"
+    done
+    version=$(git --version)
+    IFS=. read -r major minor rest <<END
+${version#git version }
+END
+    [ "$major" -gt 2 ] || [ "$major$((minor >= 38))" = 21 ] || fail "it has $version. Install git 2.38 or later there"
+    mkdir -p "$pool"
+    [ ! -e "$pool/muster" ] || sha256sum <"$pool/muster"
+}
+
+# HASH
+install_upload() {
+    [ "$(sha256sum <"$pool/muster.new")" = "$1  -" ] || fail "the upload of muster arrived damaged. Is its disk full?"
+    chmod 700 "$pool/muster.new"
+    mv "$pool/muster.new" "$pool/muster"
+}
+
+check_binary() {
+    said=$("$pool/muster" --version 2>&1) ||
+        fail "this muster does not run there: $said. Use a build for that system, and \`muster worker --join\`"
+}
+
+vacate() {
+    rm -rf "$pool"
+    rmdir "${pool%/*}" 2>/dev/null || :
+}
