@@ -2,6 +2,7 @@
 
 use std::{sync::OnceLock, time::Duration};
 
+use muster_http::root_cause;
 use muster_protocol::Provider;
 use reqwest::{
     Client, Response, Url,
@@ -10,7 +11,7 @@ use reqwest::{
 use secrecy::ExposeSecret;
 use tokio::time::timeout;
 
-use crate::{Error, Prompt, error::root_cause, protocols::Protocol};
+use crate::{Error, Prompt, protocols::Protocol};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -42,8 +42,3 @@ impl Error {
         .billed()
     }
 }
-
-/// The innermost cause: reqwest's own text says only that a request failed.
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
-}

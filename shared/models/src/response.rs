@@ -3,6 +3,7 @@
 use std::{num::NonZeroUsize, time::Duration};
 
 use bytes::Bytes;
+use muster_http::root_cause;
 use muster_protocol::{Provider, Reply};
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_core::{SseDecoder, SseEvent};
@@ -10,7 +11,6 @@ use tokio::time::timeout;
 
 use crate::{
     Error,
-    error::root_cause,
     protocols::{Decoder, Fault, Flow},
     refusal::Refusal,
 };

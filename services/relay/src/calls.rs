@@ -1,0 +1,72 @@
+//! Model calls: each is admitted once, kept within its reservation, and metered.
+
+use std::time::Duration;
+
+use muster_models::{Error, Models, Prompt};
+use muster_protocol::{
+    Charge, Price, Quote, Reply, ToolSpec,
+    messages::{AdmitCall, AdmittedCall, Fault, MeterCall},
+};
+use muster_uplink::wire::{Call, GetPrice, Tool};
+
+use crate::exchange::{Serve, Visit};
+
+/// After this the reply is handed over, and the call stays charged at its reservation.
+const METERING: Duration = Duration::from_secs(60);
+
+impl Serve for GetPrice {
+    async fn serve(self, Visit { caller, .. }: &mut Visit) -> Result<Price, Fault> {
+        let name = caller.run(self.0).await?.model.ok_or_else(|| Fault::Invalid("this run has no model".into()))?;
+        let model = caller.relay.models.get(&name).map_err(|error| Fault::Invalid(error.to_string()))?;
+        Ok(model.dearest_price())
+    }
+}
+
+impl Serve for Call<'static> {
+    async fn serve(self, Visit { caller, .. }: &mut Visit) -> Result<Result<Reply, Error>, Fault> {
+        let (relay, lease) = (&caller.relay, self.lease);
+        let admitted = relay.ask(&AdmitCall { credential: caller.credential.clone(), lease }).await?;
+        let (outcome, charge) = make(&relay.models, &admitted, &self).await;
+        let meter = MeterCall { lease, step: admitted.step, charge };
+        match tokio::time::timeout(METERING, relay.bus.insist(&meter)).await {
+            Ok(Ok(()) | Err(Fault::Stale)) => {}
+            Ok(Err(fault)) => tracing::warn!(run = %lease.run, "a call stays charged at its reservation: {fault}"),
+            Err(_) => {
+                tracing::warn!(run = %lease.run, "a call stays charged at its reservation: no coordinator answers")
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+async fn make(models: &Models, admitted: &AdmittedCall, call: &Call<'_>) -> (Result<Reply, Error>, Option<Charge>) {
+    let AdmittedCall { model: name, reserved, .. } = admitted;
+    let model = match models.get(name) {
+        Ok(model) => model,
+        Err(error) => return (Err(error), None),
+    };
+    let (input_tokens, max_tokens) = (reserved.usage.all_input(), call.max_tokens.min(reserved.usage.output));
+    let worst = Quote { model: name.clone(), price: model.price(input_tokens), input_tokens, max_tokens }.worst_case();
+    if worst.cost > reserved.cost {
+        let why = format!(
+            "the call to {name} could cost {}, and only {} was reserved. If its price has changed, retry",
+            worst.cost, reserved.cost
+        );
+        return (Err(Error::fatal(why)), None);
+    }
+    let tools: Vec<_> = call
+        .tools
+        .iter()
+        .map(|Tool { name, description, parameters }| ToolSpec { name, description, parameters })
+        .collect();
+    let outcome =
+        model.call(&Prompt { system: &call.system, messages: &call.messages, tools: &tools, max_tokens }).await;
+    let charge = match outcome.as_ref().map(|reply| reply.usage) {
+        Ok(Some(usage)) => {
+            Some(Charge { model: name.clone(), usage, cost: model.price(usage.all_input()).of(&usage), assumed: false })
+        }
+        Err(Error { billed: false, .. }) => None,
+        Ok(None) | Err(_) => Some(worst),
+    };
+    (outcome, charge)
+}

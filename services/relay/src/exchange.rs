@@ -1,0 +1,85 @@
+//! One request and its answer, with beats for as long as it takes.
+
+use std::{convert::Infallible, sync::Arc};
+
+use axum::{
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderMap, header},
+};
+use futures::{FutureExt, StreamExt, stream};
+use muster_git::Pack;
+use muster_protocol::{
+    Bearer, Digest, Enrolment, Lease,
+    messages::{AdmitRun, AdmittedRun, Authenticate, Fault},
+};
+use muster_trust::Secret;
+use muster_uplink::wire::{self, Ask, BEAT, Frame, Frames};
+
+use crate::Settings;
+
+pub trait Serve: Ask + 'static {
+    fn serve(self, visit: &mut Visit) -> impl Future<Output = Result<Self::Reply, Fault>> + Send;
+}
+
+pub struct Visit {
+    pub caller: Caller,
+    /// What follows the request.
+    pub upload: Pack,
+    /// What is to follow the reply.
+    pub download: Pack,
+}
+
+pub struct Caller {
+    pub relay: Arc<Settings>,
+    pub credential: Digest,
+    /// Absent for the standing join token, which the coordinator does not know.
+    pub bearer: Option<Bearer>,
+}
+
+impl Caller {
+    pub async fn identify(relay: Arc<Settings>, headers: &HeaderMap) -> Result<Self, Fault> {
+        let text = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+        let secret = text.and_then(|text| Secret::parse(text).ok());
+        let credential = secret.ok_or_else(|| Fault::Denied("the request has no token".into()))?.digest();
+        let standing = relay.secrets.standing_join_token().inspect_err(|error| tracing::warn!("{error}"));
+        let bearer = match standing.ok().flatten() {
+            Some(standing) if standing == credential => None,
+            _ => Some(relay.ask(&Authenticate(credential.clone())).await?),
+        };
+        Ok(Self { relay, credential, bearer })
+    }
+
+    pub fn worker(&self) -> Result<&Enrolment, Fault> {
+        match &self.bearer {
+            Some(Bearer::Worker(enrolment)) => Ok(enrolment),
+            _ => Err(Fault::Denied("only a worker that has joined may use the relay".into())),
+        }
+    }
+
+    pub async fn run(&self, lease: Lease) -> Result<AdmittedRun, Fault> {
+        self.relay.ask(&AdmitRun { credential: self.credential.clone(), lease }).await
+    }
+}
+
+/// The work is done by the response's body, so it stops when the worker hangs up.
+pub async fn exchange<A: Serve>(State(relay): State<Arc<Settings>>, request: Request) -> Body {
+    let work = async move {
+        let (head, body) = request.into_parts();
+        // Before the body, so that a stranger cannot make the relay hold one.
+        let caller = Caller::identify(relay, &head.headers).await?;
+        let mut frames = Frames::new(body.into_data_stream());
+        let ask: A = frames.message().await?;
+        let mut visit = Visit { caller, upload: frames.into_pack(), download: stream::empty().boxed() };
+        Ok((ask.serve(&mut visit).await?, visit.download))
+    };
+    let answer = work.map(|done| match done {
+        Ok((reply, pack)) => wire::encode(&reply, pack),
+        Err(fault) => stream::iter([<Frame>::Fault(fault).encode()]).boxed(),
+    });
+    let with_beats = stream::unfold(answer.flatten_stream().boxed(), |mut answer| async move {
+        let frame = tokio::time::timeout(BEAT, answer.next()).await.unwrap_or_else(|_| Some(<Frame>::Beat.encode()))?;
+        Some((Ok::<_, Infallible>(frame), answer))
+    });
+    Body::from_stream(with_beats)
+}

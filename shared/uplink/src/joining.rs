@@ -1,0 +1,100 @@
+//! Turns a join token into a credential of the worker's own.
+
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use muster_bus::Bus;
+use muster_protocol::messages::Fault;
+use muster_trust::Secret;
+use tokio::sync::watch;
+
+use crate::{
+    Error, Uplink,
+    access::Access,
+    link::{Failure, Link, Pauses},
+    wire::{Hello, Welcome},
+};
+
+pub struct Join {
+    /// They are tried in turn, whenever one fails.
+    pub urls: Vec<String>,
+    /// Needed only until the worker has a credential of its own.
+    pub token: Option<Secret>,
+    pub name: String,
+    pub ephemeral: bool,
+    pub credential_file: PathBuf,
+}
+
+impl Uplink {
+    /// Waits for as long as the fleet is out of reach, and fails if it refuses.
+    pub async fn join(join: Join) -> Result<Self, Error> {
+        let (credential, Welcome { id, fleet, .. }) = join.enrol().await?;
+        let hello = join.hello(&credential);
+        let link = Arc::new(Link::new(&join.urls, credential)?);
+        let dismissal = watch::Sender::new(None);
+        let bus = Bus::joined(id, &fleet, Access::new(link.clone(), hello, dismissal.clone()))?;
+        Ok(Self { id, bus, link, dismissal })
+    }
+}
+
+impl Join {
+    /// Returns the credential that the fleet knows this worker by.
+    async fn enrol(&self) -> Result<(Secret, Welcome), Error> {
+        let path = &self.credential_file;
+        let unusable = |cause| Error::Credential { path: path.clone(), cause };
+        // A token that pins another CA is for another fleet, which the old credential must not be shown to.
+        let is_this_fleets = |saved: &Secret| self.token.as_ref().is_none_or(|token| token.pin() == saved.pin());
+        if let Some(saved) = load(path).map_err(unusable)?.filter(is_this_fleets) {
+            match self.greet(&saved, &saved).await {
+                Err(Error::Denied(_)) if self.token.is_some() => {}
+                greeted => return Ok((saved, greeted?)),
+            }
+        }
+        let token = self.token.as_ref().ok_or(Error::NoToken)?;
+        // Saved first, so that no crash leaves an enrolment whose credential is lost.
+        let fresh = Secret::generate(token.pin().as_ref());
+        save(path, &fresh).map_err(unusable)?;
+        let welcome = self.greet(token, &fresh).await?;
+        Ok((if welcome.credential == fresh.digest() { fresh } else { token.clone() }, welcome))
+    }
+
+    async fn greet(&self, bearer: &Secret, credential: &Secret) -> Result<Welcome, Error> {
+        let (link, hello) = (Link::new(&self.urls, bearer.clone())?, self.hello(credential));
+        let mut pauses = Pauses::default();
+        loop {
+            match link.attempt(&hello, None).await {
+                Ok((welcome, _)) => return Ok(welcome),
+                Err(Failure::Unreachable(cause)) => pauses.after(&cause).await,
+                Err(Failure::Refused(Fault::Denied(why))) => return Err(Error::Denied(why)),
+                Err(refusal) => return Err(Error::Refused(refusal.to_string())),
+            }
+        }
+    }
+
+    fn hello(&self, credential: &Secret) -> Hello {
+        Hello { name: self.name.clone(), ephemeral: self.ephemeral, credential: credential.digest() }
+    }
+}
+
+fn load(path: &Path) -> io::Result<Option<Secret>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        text => Secret::parse(&text?).map(Some).map_err(io::Error::other),
+    }
+}
+
+fn save(path: &Path, credential: &Secret) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    // Only its owner can read a temporary file.
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(draft, "{}", credential.expose())?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    fs::File::open(folder)?.sync_all()
+}
