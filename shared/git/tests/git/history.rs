@@ -82,3 +82,17 @@ fn read_gives_clean_text_through_symlinks_in_the_tree() {
         }
     });
 }
+
+#[test]
+fn the_last_commit_by_others_is_found_behind_any_number_of_musters() {
+    isolated(async {
+        let (workspace, base) = start(&mirror(&repo("app", "echo 0 >a; commit; echo 1 >a")).await).await;
+        let (tree, mut tip) = (workspace.tree_of(&base).await.unwrap(), base.clone());
+        for count in 0..300 {
+            if [0, 1, 255, 256, 299].contains(&count) {
+                assert_eq!(workspace.last_by_others(&tip).await.unwrap(), base, "{count}");
+            }
+            tip = workspace.commit(&tree, &[tip], "More", muster_protocol::Timestamp(0)).await.unwrap();
+        }
+    });
+}
