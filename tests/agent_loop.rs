@@ -128,3 +128,11 @@ fn a_reply_larger_than_a_bus_message_is_stored_and_resumed(setup: Setup) {
     assert!(fleet.landed(&id, "large.txt") == large);
     assert_eq!(fleet.landed(&id, "same"), "");
 }
+
+#[test]
+fn an_empty_reply_is_no_answer_and_colours_do_not_reach_the_model() {
+    let ada = steps([Reply::say(""), shell(r"printf '\033[1;32mgreen\033[0m\n'")]);
+    let fleet = Plan::new(Setup::default()).agent("ada", ada).up();
+    assert_eq!(fleet.settled(&fleet.submit(json!({"agent": "ada"})), "done")["result"], "Finished.");
+    assert_eq!(fleet.asked("ada").pop().unwrap().results, ["green\n"]);
+}

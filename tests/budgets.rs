@@ -75,9 +75,14 @@ fn a_model_with_no_price_is_stopped_by_the_caps() {
 }
 
 #[test]
-fn a_run_is_stopped_when_its_time_is_up() {
-    let fleet = Plan::new(Setup::default()).agent("ada", steps([shell("sleep 1.1")])).set("limits.run_time", "1s").up();
-    assert_has(&fleet.paused(&fleet.submit(json!({"agent": "ada"})), "attention"), &["limits.run_time"]);
+fn a_run_is_stopped_between_its_calls_when_its_time_is_up() {
+    let calls = ["sleep 3.1", "echo second"].map(|command| ("shell", json!({"command": command})));
+    let fleet =
+        Plan::new(Setup::default()).agent("ada", steps([Reply::calls(calls)])).set("limits.run_time", "3s").up();
+    let id = fleet.submit(json!({"agent": "ada"}));
+    assert_has(&fleet.paused(&id, "attention"), &["limits.run_time"]);
+    let journal = fleet.items(&format!("/runs/{}/journal", fleet.each("/runs", "id")[0]));
+    assert!(!json!(journal).to_string().contains("second\\n"));
 }
 
 fn the_ledger_adds_up_every_way(setup: Setup) {

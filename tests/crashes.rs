@@ -31,7 +31,8 @@ fn a_killed_fleet_resumes_mid_run(setup: Setup) {
     assert!(fleet.items("/costs")[0]["assumed_usd"].as_f64().unwrap() > 0.16, "the lost call counts as spent");
 }
 
-/// The goal's parts go one after the other, so its commits come in the same order each time.
+/// The goal has a red check and a second round, and lands on its branch and then on the base. It has one part, so its
+/// commits come in the same order each time.
 fn a_goal_lands_the_same_whichever_commit_or_ref_move_the_fleet_dies_at(setup: Setup) {
     let mut places = BTreeSet::new();
     for point in 1.. {
@@ -89,15 +90,14 @@ fn on_sqlite_a_sync_of_the_log_comes_before_the_acknowledgement() {
     let stored =
         calls.iter().position(|call| call.contains("pwrite64") && call.contains("-wal>") && call.contains("MARKED"));
     let after_the_write = &calls[stored.expect("the task was acknowledged before it was written")..];
-    // A call that another thread's interrupts is traced in two lines, and only the second has its result.
     let began = after_the_write
         .iter()
         .position(|call| call.contains("sync(") && call.contains("-wal>"))
         .expect("no sync began");
-    assert!(
-        after_the_write[began..].iter().any(|call| call.contains("sync") && call.ends_with("= 0")),
-        "the sync had not ended"
-    );
+    // A call that another thread's interrupts is traced in two lines, each starting with the thread's id.
+    let thread = after_the_write[began].split(' ').next();
+    let mut of_that_thread = after_the_write[began..].iter().filter(|call| call.split(' ').next() == thread);
+    assert!(of_that_thread.any(|call| call.contains("sync") && call.ends_with("= 0")), "the sync had not ended");
 }
 
 #[test]
@@ -171,8 +171,8 @@ fn a_frozen_fleet_gives_up_its_lease_and_its_late_reply_is_ignored() {
 
 #[test]
 fn a_model_call_that_outlasts_the_lease_keeps_it() {
-    let ada = steps([Reply::say("Worth the wait.").after(std::time::Duration::from_secs(7))]);
-    let fleet = Plan::new(Setup::default()).agent("ada", ada).set("server.lease", "3s").up();
+    let ada = steps([Reply::say("Worth the wait.").after(std::time::Duration::from_secs(12))]);
+    let fleet = Plan::new(Setup::default()).agent("ada", ada).set("server.lease", "8s").up();
     fleet.settled(&fleet.submit(json!({"agent": "ada"})), "done");
     assert_eq!(fleet.items("/runs")[0]["epoch"], 1);
 }
@@ -198,4 +198,22 @@ fn work_goes_on_when_nats_is_killed_and_postgres_drops_its_connections() {
 
     fleet.process = None;
     until("nats-server to die with its parent", || (!processes_with("nats-server").contains(&nats())).then_some(()));
+}
+
+#[test]
+fn a_cancel_that_meets_a_landing_says_that_its_outcome_is_unknown() {
+    let mut fleet = Plan::new(Setup::default()).agent("ada", steps([write("x.txt", "x\n")])).configure();
+    // The user has the branch checked out, so the landing stops just after its intent is journalled.
+    fleet.set("server.slots", 0);
+    fleet.up();
+    let id = fleet.assign();
+    fleet.git(&["switch", "-qc", &format!("muster/do-the-work-{}", &id[28..])]);
+    fleet.set("server.slots", 1);
+    fleet.up();
+    assert_has(&fleet.paused(&id, "attention"), &["is checked out"]);
+    fleet.act(&id, "cancel");
+    assert_has(text(&fleet.task(&id)["reason"]), &["Outcome unknown", "may have landed on muster/"]);
+    fleet.git(&["switch", "-q", "main"]);
+    fleet.act(&id, "retry");
+    assert_eq!(fleet.landed(&id, "x.txt"), "x\n");
 }

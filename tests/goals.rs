@@ -139,3 +139,83 @@ fn a_cancelled_goal_is_retried_from_its_step() {
     assert_eq!(fleet.landed(&id, "copy.txt"), SIX_STEPS);
     assert_eq!(fleet.turns("ada"), [0, 1, 2, 3, 3, 4, 5, 6]);
 }
+
+fn asks(question: &str, then: Reply) -> impl Script + use<> {
+    steps([Reply::call("ask_human", json!({"question": question})), then])
+}
+
+#[test]
+fn an_answer_on_a_goal_goes_only_to_the_part_that_it_quotes() {
+    let fleet = Plan::new(Setup::default())
+        .agent("lead", leads(plan(&[("a", "ada", &[]), ("b", "bo", &[])])))
+        .agent("ada", asks("Use tabs?", Reply::say("Done.")))
+        .agent("bo", asks("Drop the table?", Reply::say("Done.")))
+        .up();
+    let id = fleet.submit(json!({}));
+    assert_has(&fleet.paused(&id, "child"), &["Use tabs?"]);
+    fleet.comment(&id, "Yes.");
+    assert_has(&fleet.paused(&id, "child"), &["Drop the table?"]);
+    assert_eq!(fleet.asked("bo").len(), 1);
+}
+
+#[test]
+fn a_comment_on_a_running_goal_reaches_each_part_once() {
+    let commented = Flag::default();
+    let lead = leads(plan(&[("a", "ada", &[]), ("b", "bo", &["a"])]));
+    let fleet = Plan::new(Setup::default())
+        .agent("lead", lead)
+        .agent("ada", gated(&commented, steps([])))
+        .agent("bo", steps([]))
+        .up();
+    let id = fleet.submit(json!({}));
+    fleet.until_asked("ada", 1);
+    fleet.comment(&id, "Use tabs.");
+    commented.raise();
+    fleet.settled(&id, "done");
+    for agent in ["ada", "bo"] {
+        assert_eq!(fleet.asked(agent).pop().unwrap().text.matches("Use tabs.").count(), 1, "{agent}");
+    }
+}
+
+/// A goal whose first part has landed, and whose second waits for an answer.
+fn half_landed(plan_so_far: Plan) -> (Fleet, String) {
+    let fleet = plan_so_far
+        .agent("lead", leads(plan(&[("a", "ada", &[]), ("b", "bo", &["a"])])))
+        .agent("ada", steps([write("a.txt", "A\n")]))
+        .agent("bo", asks("Go on?", write("b.txt", "B\n")))
+        .up();
+    let id = fleet.submit(json!({"repo": "app"}));
+    fleet.paused(&id, "child");
+    (fleet, id)
+}
+
+#[test]
+fn a_branch_deleted_halfway_is_made_again_with_what_had_landed() {
+    let (fleet, id) = half_landed(Plan::new(Setup::default()));
+    fleet.git(&["branch", "-D", fleet.branches().trim()]);
+    fleet.comment(&id, "Yes.");
+    assert_eq!([fleet.landed(&id, "a.txt"), fleet.landed(&id, "b.txt")], ["A\n", "B\n"]);
+}
+
+#[test]
+fn half_a_goal_is_not_merged() {
+    let (fleet, id) = half_landed(Plan::new(Setup::default()).set("repos.app.land", "merge"));
+    fleet.git(&["switch", "-q", "--detach"]);
+    fleet.act(&fleet.each(&format!("/tasks?parent={id}"), "id")[1], "cancel");
+    assert_has(text(&fleet.settled(&id, "done")["reason"]), &["Part b", "cancelled"]);
+    assert_eq!(fleet.git(&["ls-tree", "--name-only", "main"]), "README.md\n");
+}
+
+#[test]
+fn a_goal_with_no_new_plan_left_goes_on_when_its_part_is_retried() {
+    let fleet = Plan::new(Setup::default())
+        .agent("lead", leads(plan(&[("a", "ada", &[])])))
+        .agent("ada", steps([Reply::call("give_up", json!({"reason": "No."}))]))
+        .set("limits.replans", 0)
+        .up();
+    let id = fleet.submit(json!({}));
+    fleet.paused(&id, "attention");
+    fleet.act(&fleet.each(&format!("/tasks?parent={id}"), "id")[0], "retry");
+    fleet.settled(&id, "done");
+    assert_eq!(fleet.items("/tasks").len(), 2);
+}

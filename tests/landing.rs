@@ -244,3 +244,53 @@ fn submodules_are_there_for_the_check_and_survive_landing() {
     let task = fleet.settled(&fleet.assign(), "done");
     assert_eq!(fleet.git(&["diff", "--name-only", "main", text(&task["branch"])]), "x.txt\n");
 }
+
+#[test]
+fn work_that_changes_nothing_says_so() {
+    let fleet = Plan::new(Setup::default()).agent("ada", steps([])).up();
+    assert_eq!(fleet.settled(&fleet.assign(), "done")["reason"], "No file was changed.");
+    assert_has(&fleet.asked("rex")[0].text, &["No file was changed"]);
+}
+
+#[test]
+fn a_task_with_dependencies_also_starts_from_the_base_as_it_is_now() {
+    let fleet = writes_x().agent("cy", steps([shell("cat x.txt y.txt > z.txt")])).up();
+    let earlier = fleet.assign();
+    fleet.settled(&earlier, "done");
+    fleet.commit("y.txt", "y\n");
+    let id = fleet.submit(json!({"agent": "cy", "repo": "app", "depends_on": [earlier]}));
+    assert_eq!(fleet.landed(&id, "z.txt"), "x\ny\n");
+}
+
+#[test]
+fn a_task_keeps_to_the_branch_that_it_began_on() {
+    let switched = Flag::default();
+    let ada = gated(&switched, steps([write("x.txt", "x\n")]));
+    let fleet = Plan::new(Setup::default()).agent("ada", ada).set("repos.app.base", Value::Null).up();
+    let id = fleet.assign();
+    fleet.until_asked("ada", 1);
+    fleet.git(&["switch", "-qc", "private"]);
+    fleet.commit("private.txt", "");
+    switched.raise();
+    assert_eq!(
+        fleet.git(&["ls-tree", "--name-only", text(&fleet.settled(&id, "done")["branch"])]),
+        "README.md\nx.txt\n"
+    );
+}
+
+#[test]
+fn the_base_moves_only_to_a_commit_that_passes_the_check_as_it_is_by_then() {
+    let changed = Flag::default();
+    let (gate, lead) = (changed.clone(), leads(plan(&[("a", "ada", &[])])));
+    let lead = move |request: &Request| {
+        if request.tools.is_empty() { gated(&gate, steps([]))(request) } else { lead(request) }
+    };
+    let fleet = writes_x().agent("lead", lead).set("repos.app.land", "merge").up();
+    fleet.git(&["switch", "-q", "--detach"]);
+    let id = fleet.submit(json!({"repo": "app"}));
+    fleet.until_asked("lead", 2);
+    fleet.ok("PATCH", &format!("/tasks/{id}"), json!({"check": "false"}));
+    changed.raise();
+    assert_has(&fleet.paused(&id, "attention"), &["The check failed"]);
+    assert_eq!(fleet.git(&["ls-tree", "--name-only", "main"]), "README.md\n");
+}

@@ -9,7 +9,12 @@ use tempfile::TempDir;
 
 use crate::support::{Setup, fresh_database, own_loopback_address};
 
-both_ways!(a_stale_holder_is_fenced_out, a_repeated_commit_counts_once, holders_keep_their_leases_across_an_outage);
+both_ways!(
+    a_stale_holder_is_fenced_out,
+    a_repeated_commit_counts_once,
+    holders_keep_their_leases_across_an_outage,
+    a_holder_reads_only_its_own_task
+);
 
 struct Bed {
     bus: Bus,
@@ -36,9 +41,13 @@ impl Bed {
         let orchestrator = muster_orchestrator::start(bus.clone()).await.unwrap();
         let mut bed = Self { bus, database, coordinator: None, _kept: (orchestrator, nats, folder) };
         bed.start(lease).await;
-        let spec = TaskSpec { title: "Work".into(), agent: Some("ada".into()), ..TaskSpec::default() };
-        bed.bus.request(&CreateTask { spec, once: Once::Never }).await.unwrap();
+        bed.submit().await;
         bed
+    }
+
+    async fn submit(&self) {
+        let spec = TaskSpec { title: "Work".into(), agent: Some("ada".into()), ..TaskSpec::default() };
+        self.bus.request(&CreateTask { spec, once: Once::Never }).await.unwrap();
     }
 
     async fn start(&mut self, lease: Duration) {
@@ -50,7 +59,11 @@ impl Bed {
             repos: Vec::new(),
             roles: Default::default(),
             providers: Vec::new(),
+            pools: Vec::new(),
             on_demand: false,
+            standby: false,
+            instance: SessionId::generate(),
+            trace: None,
         };
         self.coordinator = Some(muster_coordinator::start(self.bus.clone(), settings).await.unwrap());
     }
@@ -58,7 +71,8 @@ impl Bed {
     /// Renews until it is given a run. It never listens for orders, so each one counts as lost.
     async fn lease_for(&self, worker: &WorkerInfo) -> Lease {
         for _ in 0..3000 {
-            let renewed = self.bus.request(&Renew { worker: worker.clone(), held: Vec::new() }).await.unwrap();
+            let renewed =
+                self.bus.request(&Renew { worker: worker.clone(), held: Vec::new(), log: Vec::new() }).await.unwrap();
             if let Some(lease) = renewed.orders.start.first() {
                 return *lease;
             }
@@ -83,7 +97,8 @@ impl Bed {
 }
 
 fn worker(name: &str) -> WorkerInfo {
-    WorkerInfo { name: name.into(), session: SessionId::generate(), slots: 1, labels: Default::default() }
+    let (id, session) = (WorkerId::generate(), SessionId::generate());
+    WorkerInfo { id, name: name.into(), session, slots: 1, labels: Labels::new(), leaving: false }
 }
 
 /// At worst, $12 of the task's $20.
@@ -107,7 +122,10 @@ async fn a_stale_holder_is_fenced_out(setup: Setup) {
     assert_eq!((new.run, new.epoch), (old.run, Epoch(2)));
     assert_eq!(bed.commit(old, 1, "stale", None).await, Err(Fault::Stale));
     assert_eq!(bed.bus.request(&OpenRun(old)).await, Err(Fault::Stale));
-    assert!(matches!(bed.bus.request(&Renew { worker: silent, held: vec![old] }).await, Err(Fault::Stale)));
+    assert!(matches!(
+        bed.bus.request(&Renew { worker: silent, held: vec![old], log: Vec::new() }).await,
+        Err(Fault::Stale)
+    ));
     assert_eq!(bed.spent().await, Money::dollars(12), "the silent holder's call counts as spent");
     assert_eq!(bed.commit(new, 1, "new", None).await, Ok(Next::Call { max_tokens: 1_333_333 }));
     assert_eq!(bed.notes(new.run).await, notes(["old", "new"]));
@@ -135,4 +153,17 @@ async fn holders_keep_their_leases_across_an_outage(setup: Setup) {
     tokio::time::sleep(Duration::from_millis(2500)).await;
     bed.start(Duration::from_secs(60)).await;
     assert!(bed.commit(lease, 0, "after", None).await.is_ok());
+}
+
+#[tokio::main]
+async fn a_holder_reads_only_its_own_task(setup: Setup) {
+    let bed = Bed::new(setup, Duration::from_secs(60)).await;
+    let own = bed.lease_for(&worker("w1")).await;
+    bed.submit().await;
+    let other = bed.lease_for(&worker("w2")).await;
+    let read = async |run| bed.bus.request(&ReadObjects { lease: own, run, after: None }).await;
+    assert!(read(own.run).await.is_ok());
+    assert!(matches!(read(other.run).await, Err(Fault::Denied(_))));
+    let guessed = Lease { epoch: Epoch(7), ..other };
+    assert_eq!(bed.bus.request(&Recall { lease: guessed, after: None }).await, Err(Fault::Stale));
 }

@@ -116,3 +116,17 @@ fn with_no_sandbox_nothing_is_run() {
     assert!(fleet.model.requests().iter().all(|request| !request.text.contains("ran-42")));
     assert_eq!(fleet.branches(), "");
 }
+
+#[test]
+fn the_setup_does_not_run_what_an_agent_wrote_even_once_that_is_merged() {
+    let fleet = Plan::new(Setup::default())
+        .agent("ada", steps([write("setup.sh", "echo agent > ran\n")]))
+        .agent("bo", steps([shell("cp ran seen.txt")]))
+        .set("repos.app.setup", "sh setup.sh")
+        .set("repos.app.land", "merge")
+        .up();
+    fleet.commit("setup.sh", "echo user > ran\n");
+    fleet.git(&["switch", "-q", "--detach"]);
+    assert_eq!(fleet.settled(&fleet.assign(), "done")["branch"], "main");
+    assert_eq!(fleet.landed(&fleet.submit(json!({"agent": "bo", "repo": "app"})), "seen.txt"), "user\n");
+}

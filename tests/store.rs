@@ -2,6 +2,7 @@
 
 use muster_protocol::{messages::*, *};
 use muster_store::{Account, Claim, Database, Enrolled, Error, LedgerLine, Pack, RunStep, Spend, Store, Writer};
+use sqlx::ConnectOptions;
 
 use crate::support::{fresh_database, on_postgres};
 
@@ -38,9 +39,19 @@ on_both!(
 
 async fn begin(database: &Database) -> (Store, Writer) {
     let store = Store::open(database).await.unwrap();
-    let mut writer = store.writer().await.unwrap();
+    let mut writer = store.writer(None).await.unwrap();
     writer.begin().await.unwrap();
     (store, writer)
+}
+
+async fn behind_its_back(database: &Database, statement: &'static str) {
+    match database {
+        Database::Postgres(url) => drop(on_postgres(url, statement)),
+        Database::Sqlite(file) => {
+            let mut connection = sqlx::sqlite::SqliteConnectOptions::new().filename(file).connect().await.unwrap();
+            sqlx::query(statement).execute(&mut connection).await.unwrap();
+        }
+    }
 }
 
 fn task(title: &str, parent: Option<TaskId>) -> Task {
@@ -54,7 +65,13 @@ fn run(task: &Task) -> Run {
 fn step(run: RunId, number: u32) -> RunStep {
     RunStep {
         run,
-        step: Step { number, at: Timestamp(7), cost: Money::ZERO, entries: vec![Entry::Note("\0?$1'".into())] },
+        step: Step {
+            number,
+            epoch: Epoch(1),
+            at: Timestamp(7),
+            cost: Money::ZERO,
+            entries: vec![Entry::Note("\0?$1'".into())],
+        },
     }
 }
 
@@ -118,17 +135,12 @@ async fn a_step_cannot_be_journalled_twice(database: Database) {
 async fn only_one_writer_can_write(database: Database) {
     let (store, mut first) = begin(&database).await;
     first.commit().await.unwrap();
-    match &database {
-        Database::Sqlite(_) => drop(store.writer().await.unwrap()),
-        Database::Postgres(url) => {
-            assert!(matches!(store.writer().await, Err(Error::Superseded)));
-            // As another coordinator would, had the lock been lost.
-            on_postgres(url, "UPDATE coordinator SET term = term + 1");
-        }
-    }
+    assert!(matches!(store.writer(None).await, Err(Error::Superseded)));
+    // As another coordinator would, had the lock been lost.
+    behind_its_back(&database, "UPDATE coordinator SET term = term + 1").await;
     assert!(matches!(first.begin().await, Err(Error::Superseded)));
     drop(first);
-    store.writer().await.unwrap().begin().await.unwrap();
+    store.writer(None).await.unwrap().begin().await.unwrap();
 }
 
 async fn runs_and_events_are_found_by_task_and_by_goal(database: Database) {
@@ -172,8 +184,8 @@ async fn objects_come_in_order_in_pages_of_bounded_size(database: Database) {
         bytes: vec![step as u8 - 1; size].into(),
     });
     writer.put(&packs).await.unwrap();
-    let first = writer.objects(&ReadObjects { run, after: None }).await.unwrap();
-    let second = writer.objects(&ReadObjects { run, after: first.next }).await.unwrap();
+    let first = writer.objects(run, None).await.unwrap();
+    let second = writer.objects(run, first.next).await.unwrap();
     assert_eq!((first.next, second.next), (Some(4), None));
     assert!([first.items, second.items].concat() == packs.map(|pack| pack.bytes));
 }
@@ -225,17 +237,9 @@ async fn the_roster_keeps_its_kinds_apart(database: Database) {
 }
 
 async fn a_newer_format_is_refused_by_name(database: Database) {
-    use sqlx::ConnectOptions;
-
     const NEWER: &str = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) \
         SELECT 99, description, success, checksum, 0 FROM _sqlx_migrations LIMIT 1";
     Store::open(&database).await.unwrap().close().await;
-    match &database {
-        Database::Postgres(url) => drop(on_postgres(url, NEWER)),
-        Database::Sqlite(file) => {
-            let mut connection = sqlx::sqlite::SqliteConnectOptions::new().filename(file).connect().await.unwrap();
-            sqlx::query(NEWER).execute(&mut connection).await.unwrap();
-        }
-    }
+    behind_its_back(&database, NEWER).await;
     assert!(matches!(Store::open(&database).await, Err(Error::Newer(99))));
 }

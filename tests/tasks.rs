@@ -117,3 +117,32 @@ fn a_task_whose_agent_is_gone_waits_for_it() {
     fleet.act(&id, "retry");
     assert_eq!(fleet.landed(&id, "log.txt"), SIX_STEPS);
 }
+
+#[test]
+fn a_comment_made_before_a_question_does_not_answer_it() {
+    let commented = Flag::default();
+    let ada = gated(&commented, steps([Reply::call("ask_human", json!({"question": "May I drop the table?"}))]));
+    let fleet = Plan::new(Setup::default()).agent("ada", ada).up();
+    let id = fleet.submit(json!({"agent": "ada"}));
+    fleet.until_asked("ada", 1);
+    fleet.comment(&id, "Yes, use tabs, by the way.");
+    commented.raise();
+    assert_eq!(fleet.paused(&id, "answer"), "May I drop the table?");
+    fleet.act(&id, "cancel");
+    fleet.act(&id, "retry");
+    assert_eq!(fleet.paused(&id, "answer"), "May I drop the table?");
+}
+
+#[test]
+fn a_reviewer_that_is_gone_is_replaced() {
+    let mut fleet = Plan::new(Setup::default()).agent("ada", steps([write("x.txt", "x\n")])).configure();
+    fleet.set("agents.rex.model", "scripted/missing");
+    fleet.up();
+    let id = fleet.assign();
+    fleet.paused(&id, "attention");
+    fleet.set("agents.rex", Value::Null);
+    fleet.set("agents.roy", json!({"role": "reviewer", "model": "scripted/rex"}));
+    fleet.up();
+    fleet.act(&id, "retry");
+    assert_eq!(fleet.landed(&id, "x.txt"), "x\n");
+}

@@ -2,26 +2,27 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::future::BoxFuture;
 use muster_bus::{Bus, Subscription};
-use muster_protocol::messages::{
-    Abandon, AddComment, ApproveTask, Attend, CancelTask, Commit, CreateTask, Decide, Fault, GetRoster, Leave, OpenRun,
-    PutAgent, PutRepo, RemoveAgent, RemoveRepo, Renew, Request, RetryTask, UpdateTask,
-};
-use muster_store::Store;
+use muster_protocol::messages::*;
+use muster_store::{Error, Store};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::task::JoinHandle;
 
 use crate::{
     Settings,
-    books::{Books, Effects},
+    books::Books,
+    command::{Command, command},
+    effects::Effects,
     queries,
-    transitions::{Advance, Error, Sweep, Transition},
+    transitions::{Sweep, Transition},
 };
 
-const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const SLOWEST_SWEEP: Duration = Duration::from_secs(1);
+/// The sweep is also what shows Postgres that the active coordinator lives, which it doubts after a third of a lease.
+const SWEEPS_PER_LEASE: u32 = 12;
 /// Keeps a transaction short, and its pulse small.
 const LARGEST_BATCH: usize = 512;
+/// For one of several coordinators, a transaction that takes this long means that it is cut off from the database.
+const LONGEST_TRANSACTION: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Coordinator {
@@ -33,6 +34,7 @@ pub enum Message {
     Command(Box<dyn Command>),
     /// Sent to itself with a batch's first command, so it arrives behind everything that was waiting.
     Commit,
+    Tick,
 }
 
 pub struct State {
@@ -40,8 +42,8 @@ pub struct State {
     /// Dropped when a transaction fails, and read afresh for the next.
     books: Option<Books>,
     batch: Vec<Box<dyn Command>>,
+    /// Empty while it stands by.
     subscriptions: Vec<Subscription>,
-    sweeper: JoinHandle<()>,
 }
 
 impl Actor for Coordinator {
@@ -51,18 +53,16 @@ impl Actor for Coordinator {
 
     async fn pre_start(&self, myself: ActorRef<Message>, _: ()) -> Result<State, ActorProcessingErr> {
         let store = Store::open(&self.settings.database).await?;
-        let books = Books::open(&store, self.settings.clone()).await?;
-        let mut subscriptions = queries::serve(&self.bus, &store, &self.settings).await?;
-        macro_rules! accept {
-            ($($request:ty),*) => { $(subscriptions.push(self.accept::<$request>(myself.clone()).await?);)* };
+        let mut state = State { store, books: None, batch: Vec::new(), subscriptions: Vec::new() };
+        match Books::open(&state.store, self.settings.clone()).await {
+            Ok(books) => self.take_charge(&myself, &mut state, books).await?,
+            Err(Error::Superseded) if self.settings.standby => {
+                tracing::info!("another coordinator is active; standing by")
+            }
+            Err(error) => return Err(error.into()),
         }
-        accept!(CreateTask, UpdateTask, CancelTask, RetryTask, ApproveTask, AddComment, Attend);
-        accept!(PutAgent, RemoveAgent, PutRepo, RemoveRepo, GetRoster);
-        accept!(Renew, Leave, OpenRun, Commit, Abandon);
-
-        submit(&myself, Sweep, drop);
-        let sweeper = myself.send_interval(SWEEP_EVERY, || command(Sweep, drop));
-        Ok(State { store, books: Some(books), batch: Vec::new(), subscriptions, sweeper })
+        let _ = myself.cast(Message::Tick);
+        Ok(state)
     }
 
     async fn handle(
@@ -71,49 +71,99 @@ impl Actor for Coordinator {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
+        let is_active = !state.subscriptions.is_empty();
         match message {
-            Message::Command(command) => {
-                if state.batch.is_empty() {
-                    myself.cast(Message::Commit).map_err(|error| error.to_string())?;
-                }
-                state.batch.push(command);
-                if state.batch.len() >= LARGEST_BATCH {
-                    self.commit(&myself, state).await;
-                }
-            }
-            Message::Commit if state.batch.is_empty() => {}
+            // Its heir has had the same request, and has carried it out.
+            Message::Command(_) if !is_active => {}
+            Message::Command(command) => self.add_to_batch(&myself, state, command).await,
             Message::Commit => self.commit(&myself, state).await,
+            Message::Tick if is_active => {
+                myself.send_after(self.pace(), || Message::Tick);
+                self.add_to_batch(&myself, state, command(Sweep, None, drop)).await;
+            }
+            Message::Tick => {
+                match self.in_time(Books::open(&state.store, self.settings.clone())).await {
+                    Ok(books) => {
+                        tracing::info!("this coordinator has taken over");
+                        self.take_charge(&myself, state, books).await?;
+                    }
+                    Err(error) => tracing::debug!("still standing by: {error}"),
+                }
+                myself.send_after(self.pace() / 4, || Message::Tick);
+            }
         }
         Ok(())
     }
 
     async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
-        state.sweeper.abort();
         state.subscriptions.clear();
         state.books = None;
-        state.store.close().await;
+        let _ = tokio::time::timeout(LONGEST_TRANSACTION, state.store.close()).await;
         Ok(())
     }
 }
 
 impl Coordinator {
+    fn pace(&self) -> Duration {
+        (self.settings.lease / SWEEPS_PER_LEASE).min(SLOWEST_SWEEP)
+    }
+
+    async fn take_charge(
+        &self,
+        myself: &ActorRef<Message>,
+        state: &mut State,
+        books: Books,
+    ) -> Result<(), muster_bus::Error> {
+        state.books = Some(books);
+        macro_rules! accept {
+            ($($request:ty),*) => { $(state.subscriptions.push(self.accept::<$request>(myself.clone()).await?);)* };
+        }
+        accept!(Renew, Leave, OpenRun, Commit, Abandon, AdmitCall, MeterCall, AdmitRun);
+        accept!(CreateTask, UpdateTask, CancelTask, RetryTask, ApproveTask, AddComment, Attend);
+        accept!(PutAgent, RemoveAgent, PutRepo, RemoveRepo, PutPool, RemovePool, ReportPool, SetStopped);
+        accept!(CreateToken, RevokeToken, Authenticate, Enrol, RemoveWorker);
+        accept!(GetRoster, ListAccess, GetDemand, GetMetrics, ReadWorkerLog);
+        state.subscriptions.extend(queries::serve(&self.bus, &state.store, &self.settings).await?);
+        Ok(())
+    }
+
     async fn accept<R>(&self, myself: ActorRef<Message>) -> Result<Subscription, muster_bus::Error>
     where
         R: Request + Transition<Output = R::Reply>,
     {
-        self.bus.serve(move |request: R, responder| submit(&myself, request, |reply| responder.reply(reply))).await
+        let pass_on = move |request: R, responder: muster_bus::Responder<R>| {
+            let _ = myself.cast(Message::Command(command(request, responder.sender(), |reply| responder.reply(reply))));
+        };
+        self.bus.serve_alone(pass_on).await
+    }
+
+    async fn add_to_batch(&self, myself: &ActorRef<Message>, state: &mut State, command: Box<dyn Command>) {
+        if state.batch.is_empty() {
+            let _ = myself.cast(Message::Commit);
+        }
+        state.batch.push(command);
+        if state.batch.len() >= LARGEST_BATCH {
+            self.commit(myself, state).await;
+        }
     }
 
     async fn commit(&self, myself: &ActorRef<Message>, state: &mut State) {
         let mut batch = std::mem::take(&mut state.batch);
+        if batch.is_empty() {
+            return;
+        }
         let was_working = state.books.is_some();
-        match self.transact(state, &mut batch).await {
+        match self.in_time(self.transact(state, &mut batch)).await {
             Ok(effects) => {
                 if !was_working {
                     tracing::info!("the database works again");
                 }
                 batch.into_iter().for_each(|command| command.answer(None));
-                self.act(myself, effects);
+                effects.carry_out(&self.bus, &self.settings, myself);
+            }
+            Err(error) if self.settings.standby => {
+                tracing::warn!("this coordinator stands down: {error}");
+                state.subscriptions.clear();
             }
             Err(error) => {
                 if was_working {
@@ -140,69 +190,11 @@ impl Coordinator {
         Ok(effects)
     }
 
-    fn act(&self, myself: &ActorRef<Message>, effects: Effects) {
-        for (session, orders) in &effects.orders {
-            self.bus.publish(Some(&session.to_string()), orders);
+    /// A lone coordinator has nobody to give way to, so it waits for as long as the database takes.
+    async fn in_time<T>(&self, work: impl Future<Output = muster_store::Result<T>>) -> muster_store::Result<T> {
+        if !self.settings.standby {
+            return work.await;
         }
-        if let Some(pulse) = &effects.pulse {
-            self.bus.publish(None, pulse);
-        }
-        for situation in effects.undecided {
-            let (bus, myself) = (self.bus.clone(), myself.clone());
-            tokio::spawn(async move {
-                let (task, version) = (situation.task.id, situation.task.version);
-                // With no answer, the sweep asks again.
-                if let Ok(decision) = bus.request(&Decide(situation)).await {
-                    submit(&myself, Advance { task, version, decision }, drop);
-                }
-            });
-        }
+        tokio::time::timeout(LONGEST_TRANSACTION, work).await.unwrap_or(Err(Error::Silent(LONGEST_TRANSACTION)))
     }
-}
-
-/// A transition with somewhere to send its reply.
-pub trait Command: Send {
-    fn apply<'a>(&'a mut self, books: &'a mut Books) -> BoxFuture<'a, muster_store::Result<()>>;
-
-    /// Replies; with `failure`, if the transaction was lost.
-    fn answer(self: Box<Self>, failure: Option<Fault>);
-}
-
-struct Pending<T: Transition, F> {
-    transition: Option<T>,
-    reply: Option<Result<T::Output, Fault>>,
-    respond: F,
-}
-
-impl<T: Transition, F: FnOnce(Result<T::Output, Fault>) + Send> Command for Pending<T, F> {
-    fn apply<'a>(&'a mut self, books: &'a mut Books) -> BoxFuture<'a, muster_store::Result<()>> {
-        Box::pin(async {
-            let Some(transition) = self.transition.take() else { return Ok(()) };
-            self.reply = Some(match transition.apply(books).await {
-                Ok(reply) => Ok(reply),
-                Err(Error::Refused(fault)) => Err(fault),
-                Err(Error::Store(error)) => return Err(error),
-            });
-            Ok(())
-        })
-    }
-
-    fn answer(self: Box<Self>, failure: Option<Fault>) {
-        if let Some(reply) = failure.map(Err).or(self.reply) {
-            (self.respond)(reply);
-        }
-    }
-}
-
-fn command<T: Transition>(transition: T, respond: impl FnOnce(Result<T::Output, Fault>) + Send + 'static) -> Message {
-    Message::Command(Box::new(Pending { transition: Some(transition), reply: None, respond }))
-}
-
-/// If the actor has stopped, the command is dropped, which tells its sender to try again.
-fn submit<T: Transition>(
-    actor: &ActorRef<Message>,
-    transition: T,
-    respond: impl FnOnce(Result<T::Output, Fault>) + Send + 'static,
-) {
-    let _ = actor.cast(command(transition, respond));
 }

@@ -6,6 +6,8 @@
 mod actor;
 mod books;
 mod budget;
+mod command;
+mod effects;
 mod queries;
 mod queue;
 mod transitions;
@@ -13,21 +15,27 @@ mod transitions;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use muster_bus::{Bus, Supervised};
-use muster_protocol::{Agent, Limits, Repo};
+use muster_protocol::{Agent, Limits, Pool, Repo, SessionId, Span};
 use muster_store::Database;
 
 pub struct Settings {
     pub database: Database,
     pub lease: Duration,
     pub limits: Limits,
-    /// The agents and repos that the configuration declares.
+    /// The agents, repos and pools that the configuration declares.
     pub agents: Vec<Agent>,
     pub repos: Vec<Repo>,
+    pub pools: Vec<Pool>,
     /// Each role's document.
     pub roles: BTreeMap<String, String>,
     pub providers: Vec<String>,
     /// Work only on the goals that someone attends.
     pub on_demand: bool,
+    /// It is one of several: it waits while another has the store, and gives way if it stalls.
+    pub standby: bool,
+    /// Names this process, so that the spawner beside the active coordinator knows that it is.
+    pub instance: SessionId,
+    pub trace: Option<Arc<dyn Fn(Span) + Send + Sync>>,
 }
 
 pub async fn start(bus: Bus, settings: Settings) -> Result<Supervised, muster_bus::Error> {

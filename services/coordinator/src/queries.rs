@@ -2,22 +2,25 @@
 
 use muster_bus::{Bus, Error, Subscription};
 use muster_protocol::{
-    Costed, Money, SHORT_ID, Task,
+    Costed, Lease, Money, Run, SHORT_ID, Task, WorkerId,
     messages::{
         Fault, GetOverview, GetRun, GetTask, ListComments, ListCosts, ListEvents, ListRuns, ListTasks, Overview,
-        ReadJournal, ReadObjects,
+        ReadJournal, ReadObjects, Recall,
     },
 };
 use muster_store::{Account, Connection, Store};
 
 use crate::{Settings, transitions::no_such_task};
 
+const RECALLED_STEPS: u32 = 100;
+
 pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<Subscription>, Error> {
     macro_rules! answer {
-        (|$query:ident: $kind:ty, $database:ident| $reply:expr) => {{
+        (|$query:ident: $kind:ty, $database:ident $(, $sender:ident)?| $reply:expr) => {{
             let store = store.clone();
-            bus.serve(move |$query: $kind, responder| {
+            bus.serve_alone(move |$query: $kind, responder| {
                 let store = store.clone();
+                $(let $sender = responder.sender();)?
                 let reply = async move {
                     let mut $database = store.read().await?;
                     Ok($reply?)
@@ -37,11 +40,24 @@ pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<
         }),
         answer!(|query: ListRuns, database| database.runs(&query).await),
         answer!(|query: ReadJournal, database| database.journal(&query).await),
-        answer!(|query: ReadObjects, database| database.objects(&query).await),
+        answer!(|query: Recall, database, sender| {
+            let run = leased(&mut database, query.lease, sender).await?.id;
+            database.journal(&ReadJournal { run, after: query.after, limit: RECALLED_STEPS }).await
+        }),
+        answer!(|query: ReadObjects, database, sender| {
+            let task = leased(&mut database, query.lease, sender).await?.task;
+            let owner = database.run(query.run).await?.filter(|run| run.task == task);
+            let owner = owner.ok_or_else(|| Fault::Denied("those objects are another task's".into()))?;
+            database.objects(owner.id, query.after).await
+        }),
         answer!(|query: ListEvents, database| database.events(&query).await),
         answer!(|query: ListCosts, database| database.costs(&query).await),
         answer!(|_query: GetOverview, database| overview(&mut database, daily_budget).await),
     ])
+}
+
+async fn leased(database: &mut Connection, lease: Lease, sender: Option<WorkerId>) -> Result<Run, Fault> {
+    database.run(lease.run).await?.filter(|run| run.is_held(lease, sender)).ok_or(Fault::Stale)
 }
 
 async fn find_task(database: &mut Connection, id: &str) -> Result<Costed<Task>, Fault> {

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
 };
 
-use muster_protocol::{Lease, Run, RunId, RunStatus, TaskId};
+use muster_protocol::{Labels, Lease, Run, RunId, RunStatus, TaskId, Timestamp};
 
 /// Runs that share a limit on how many go at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,15 +23,24 @@ impl Line {
 }
 
 /// Sorts in the order of service: by priority, then the oldest goal, so that work begun is finished first.
-type Ticket = (Reverse<i32>, TaskId, RunId);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    priority: Reverse<i32>,
+    goal: TaskId,
+    pub run: RunId,
+    pub since: Timestamp,
+}
 
-fn ticket(run: &Run) -> Ticket {
-    (Reverse(run.priority), run.goal, run.id)
+impl Ticket {
+    fn of(run: &Run) -> Self {
+        Self { priority: Reverse(run.priority), goal: run.goal, run: run.id, since: run.moved_at }
+    }
 }
 
 #[derive(Default)]
 struct Traffic {
-    waiting: BTreeSet<Ticket>,
+    /// By the labels that they need.
+    waiting: HashMap<Labels, BTreeSet<Ticket>>,
     running: u32,
 }
 
@@ -46,7 +55,8 @@ impl Queue {
     pub fn insert(&mut self, run: &Run) {
         match (run.status, &run.worker) {
             (RunStatus::Queued, _) => {
-                self.lines.entry(Line::of(run)).or_default().waiting.insert(ticket(run));
+                let traffic = self.lines.entry(Line::of(run)).or_default();
+                traffic.waiting.entry(run.labels.clone()).or_default().insert(Ticket::of(run));
             }
             (RunStatus::Running, Some(worker)) => {
                 self.lines.entry(Line::of(run)).or_default().running += 1;
@@ -60,36 +70,64 @@ impl Queue {
     pub fn remove(&mut self, run: &Run) {
         let line = Line::of(run);
         let Some(traffic) = self.lines.get_mut(&line) else { return };
-        traffic.waiting.remove(&ticket(run));
-        let leases = run.worker.as_ref().and_then(|worker| self.leases.get_mut(worker));
-        if leases.is_some_and(|leases| leases.remove(&run.lease())) {
+        traffic.waiting.retain(|labels, tickets| {
+            !(*labels == run.labels && tickets.remove(&Ticket::of(run)) && tickets.is_empty())
+        });
+        if let Some(worker) = &run.worker
+            && let Some(leases) = self.leases.get_mut(worker)
+            && leases.remove(&run.lease())
+        {
             traffic.running -= 1;
+            if leases.is_empty() {
+                self.leases.remove(worker);
+            }
         }
         if traffic.waiting.is_empty() && traffic.running == 0 {
             self.lines.remove(&line);
         }
     }
 
-    /// The first run whose line has room.
-    pub fn next(&self, concurrency: impl Fn(&str) -> u32) -> Option<RunId> {
-        let has_room = |(line, traffic): &(&Line, &Traffic)| match line {
-            Line::Agent(agent) => traffic.running < concurrency(agent),
-            Line::Lane(_) => traffic.running == 0,
-            Line::Unlimited => true,
+    /// Each line that has room, with how much.
+    fn open_lines(&self, concurrency: impl Fn(&str) -> u32) -> impl Iterator<Item = (&Traffic, u32)> {
+        let room = move |line: &Line, traffic: &Traffic| match line {
+            Line::Agent(agent) => concurrency(agent).saturating_sub(traffic.running),
+            Line::Lane(_) => 1u32.saturating_sub(traffic.running),
+            Line::Unlimited => u32::MAX,
         };
-        self.lines
-            .iter()
-            .filter(has_room)
-            .filter_map(|(_, traffic)| traffic.waiting.first())
-            .min()
-            .map(|ticket| ticket.2)
+        self.lines.iter().map(move |(line, traffic)| (traffic, room(line, traffic))).filter(|(_, room)| *room > 0)
+    }
+
+    /// The first run whose line has room, with the place that `find` has for its labels.
+    pub fn next<P>(
+        &self,
+        concurrency: impl Fn(&str) -> u32,
+        find: impl Fn(&Labels) -> Option<P>,
+    ) -> Option<(RunId, P)> {
+        let groups = self.open_lines(concurrency).flat_map(|(traffic, _)| &traffic.waiting);
+        let placed = groups.filter_map(|(labels, tickets)| Some((tickets.first()?, find(labels)?)));
+        placed.min_by_key(|(ticket, _)| *ticket).map(|(ticket, place)| (ticket.run, place))
+    }
+
+    /// How many runs would start if there were slots, by the labels that they need.
+    pub fn demand(&self, concurrency: impl Fn(&str) -> u32) -> Vec<(Labels, u32)> {
+        let mut demand = HashMap::<&Labels, u32>::new();
+        for (traffic, room) in self.open_lines(concurrency) {
+            for (labels, tickets) in &traffic.waiting {
+                *demand.entry(labels).or_default() += u32::try_from(tickets.len()).unwrap_or(u32::MAX).min(room);
+            }
+        }
+        demand.into_iter().map(|(labels, runs)| (labels.clone(), runs)).collect()
+    }
+
+    pub fn waiting(&self) -> impl Iterator<Item = (&Labels, &BTreeSet<Ticket>)> {
+        self.lines.values().flat_map(|traffic| &traffic.waiting)
     }
 
     /// How many runs an agent has, queued or running.
     pub fn load(&self, agent: &str) -> usize {
-        self.lines
-            .get(&Line::Agent(agent.to_owned()))
-            .map_or(0, |traffic| traffic.waiting.len() + traffic.running as usize)
+        let load =
+            |traffic: &Traffic| traffic.waiting.values().map(BTreeSet::len).sum::<usize>() + traffic.running as usize;
+        self.lines.get(&Line::Agent(agent.to_owned())).map_or(0, load)
     }
 
     pub fn leases(&self, worker: &str) -> impl ExactSizeIterator<Item = Lease> {
@@ -103,7 +141,7 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
-    use muster_protocol::{RunKind, Task, TaskSpec, Timestamp};
+    use muster_protocol::{RunKind, Task, TaskSpec};
 
     use super::*;
 
@@ -114,8 +152,13 @@ mod tests {
         run
     }
 
+    /// With one run at a time for each agent, and a worker that has no labels.
+    fn next(queue: &Queue) -> Option<RunId> {
+        queue.next(|_| 1, |labels| labels.is_empty().then_some(())).map(|(run, ())| run)
+    }
+
     fn start(queue: &mut Queue, run: &mut Run) {
-        assert_eq!(queue.next(|_| 1), Some(run.id));
+        assert_eq!(next(queue), Some(run.id));
         queue.remove(run);
         (run.status, run.worker) = (RunStatus::Running, Some("w".into()));
         queue.insert(run);
@@ -127,9 +170,10 @@ mod tests {
         let mut early = queued(&mut queue, Some("ada"), None, 0);
         let mut other = queued(&mut queue, Some("bo"), None, -1);
         let mut urgent = queued(&mut queue, Some("ada"), None, 5);
+        assert_eq!(queue.demand(|_| 1), [(Labels::new(), 2)]);
         start(&mut queue, &mut urgent);
         start(&mut queue, &mut other);
-        assert_eq!(queue.next(|_| 1), None);
+        assert_eq!((next(&queue), queue.demand(|_| 1)), (None, vec![]));
         queue.remove(&urgent);
         start(&mut queue, &mut early);
         assert_eq!(queue.leases("w").len(), 2);
@@ -140,8 +184,19 @@ mod tests {
         let mut queue = Queue::default();
         let [mut first, mut second] = [(); 2].map(|()| queued(&mut queue, None, Some("main"), 0));
         start(&mut queue, &mut first);
-        assert_eq!(queue.next(|_| 9), None);
+        assert_eq!(next(&queue), None);
         queue.remove(&first);
         start(&mut queue, &mut second);
+    }
+
+    #[test]
+    fn a_run_that_no_worker_fits_blocks_none_behind_it() {
+        let mut queue = Queue::default();
+        let mut special = queued(&mut queue, Some("ada"), None, 9);
+        queue.remove(&special);
+        special.labels.insert("gpu".into(), "yes".into());
+        queue.insert(&special);
+        let mut plain = queued(&mut queue, Some("ada"), None, 0);
+        start(&mut queue, &mut plain);
     }
 }

@@ -49,7 +49,7 @@ impl Case {
         match self.progress.stage {
             Stage::Plan => self.progress.author.map_or(Action::Start(RunKind::Plan), Action::Reopen),
             Stage::Work => self.progress.author.map_or(Action::Start(RunKind::Work), Action::Reopen),
-            Stage::Children => self.watch_children(),
+            Stage::Children => self.watch_children(false),
             Stage::Report => Action::Start(RunKind::Report),
             Stage::Check => Action::Start(RunKind::Check),
             Stage::Review => Action::Start(RunKind::Review),
@@ -68,8 +68,13 @@ impl Case {
             (Stage::Work, Outcome::Answered { text, files }) => self.handed_in(text, files),
             (Stage::Plan | Stage::Work, Outcome::Failed { reason }) => failed(reason),
             (Stage::Check, Outcome::Checked(candidate)) => self.checked(candidate),
-            (Stage::Check | Stage::Land, Outcome::Rejected { tip, evidence }) => {
-                self.turn_back(Author::Muster, evidence, Some(tip))
+            (Stage::Check | Stage::Land, Outcome::Rejected { evidence }) => {
+                self.progress.catch_up = true;
+                self.turn_back(Author::Muster, evidence)
+            }
+            (Stage::Land, Outcome::Interjected) => self.enter(Stage::Work),
+            (Stage::Review, Outcome::Failed { reason }) => {
+                Action::Pause(Pause::attention(format!("The review could not be finished. {reason}")))
             }
             (Stage::Review, Outcome::Verdict { reviewer, approve, comments }) => {
                 self.reviewed(reviewer, approve, comments)
@@ -78,7 +83,7 @@ impl Case {
             (Stage::Land, Outcome::Landed(_)) => self.conclude(),
             (Stage::Merge, Outcome::Landed(_)) => done(None),
             (Stage::Merge, Outcome::LeftOnBranch { reason }) => done(Some(reason)),
-            (Stage::Merge, Outcome::Rejected { evidence, .. }) => self.not_merged(evidence),
+            (Stage::Merge, Outcome::Rejected { evidence }) => self.not_merged(evidence),
             (stage, outcome) => {
                 Action::Pause(Pause::attention(format!("A run at the stage {stage:?} ended with {outcome:?}.")))
             }
@@ -92,6 +97,7 @@ impl Case {
             return wait;
         }
         match self.progress.stage {
+            Stage::Children => self.watch_children(true),
             Stage::Check | Stage::Review | Stage::Approval if commented => self.enter(Stage::Work),
             Stage::Plan | Stage::Work if self.progress.author.is_some() && !commented => {
                 self.comment = Some((Author::Muster, "A person has asked you to try again.".into()));
@@ -104,6 +110,14 @@ impl Case {
     /// All of the task's work is on its branch. Only a whole goal goes on into the base branch.
     pub fn conclude(&mut self) -> Action {
         let task = &self.situation.task;
+        if let Some(dropped) = self.parts().iter().find(|part| part.status == TaskStatus::Cancelled) {
+            let merge = if self.situation.land == Land::Merge { ", so the rest stays on its branch" } else { "" };
+            return done(Some(format!("The part \"{}\" was cancelled{merge}.", dropped.title)));
+        }
+        let is_changed = self.progress.changes_files() || self.situation.children.iter().any(|part| part.changes_files);
+        if task.spec.repo.is_some() && !is_changed {
+            return done(Some("No file was changed.".into()));
+        }
         if self.situation.land == Land::Merge && task.parent.is_none() && task.landed.is_some() {
             return self.enter(Stage::Merge);
         }
@@ -112,7 +126,8 @@ impl Case {
 
     fn not_merged(&mut self, evidence: String) -> Action {
         let reason = format!(
-            "The work is safe on its branch, but was not merged: {} Merge it by hand, or retry once that is put right.",
+            "The work is safe on its branch, but was not merged. Merge it by hand, or put this right on either \
+             branch and retry: {}",
             headline(&evidence)
         );
         self.comment = Some((Author::Muster, evidence));

@@ -32,8 +32,14 @@ impl Case {
         Action::Pause(Pause::attention(reason))
     }
 
-    pub fn watch_children(&mut self) -> Action {
-        let parts = self.situation.children.get(self.progress.superseded..).unwrap_or_default();
+    /// The children of the current plan.
+    pub fn parts(&self) -> &[Relative] {
+        self.situation.children.get(self.progress.superseded..).unwrap_or_default()
+    }
+
+    /// A person who asks for it gets a new plan whatever the limit is.
+    pub fn watch_children(&mut self, is_asked: bool) -> Action {
+        let parts = self.parts();
         let has = |status| parts.iter().find(|part| part.status == status);
         if can_go_on(parts) {
             return Action::Wait { status: TaskStatus::InProgress, reason: None };
@@ -42,18 +48,12 @@ impl Case {
             return Action::Pause(Pause { needs: Need::Child, reason: quote(waiting, "needs input") });
         }
         if let Some(failure) = has(TaskStatus::Failed) {
-            let reason = format!(
-                "{} The goal has had its {} new plans (`limits.replans`).",
-                quote(failure, "failed"),
-                self.situation.replans
-            );
+            if self.progress.setbacks >= self.situation.replans && !is_asked {
+                let remedy = "The goal has no new plan left (`limits.replans`); retry it, or the part.";
+                return Action::Pause(Pause::attention(format!("{remedy} {}", quote(failure, "failed"))));
+            }
             self.progress.setbacks += 1;
-            let replan = self.enter(Stage::Plan);
-            return if self.progress.setbacks <= self.situation.replans {
-                replan
-            } else {
-                Action::Pause(Pause::attention(reason))
-            };
+            return self.enter(Stage::Plan);
         }
         if has(TaskStatus::Done).is_none() {
             return Action::Finish {

@@ -14,7 +14,6 @@ impl Story {
             task,
             dependencies: vec![],
             children: vec![],
-            interjected: false,
             land: Land::Branch,
             review_rounds: 3,
             replans: 1,
@@ -45,7 +44,14 @@ impl Story {
 }
 
 fn relative(status: TaskStatus) -> Relative {
-    Relative { id: TaskId::generate(), title: "part".into(), status, reason: Some("why".into()), depends_on: vec![] }
+    Relative {
+        id: TaskId::generate(),
+        title: "part".into(),
+        status,
+        reason: Some("why".into()),
+        depends_on: vec![],
+        changes_files: true,
+    }
 }
 
 fn answered() -> Outcome {
@@ -68,7 +74,7 @@ fn verdict(approve: bool) -> Outcome {
 }
 
 fn red() -> Outcome {
-    Outcome::Rejected { tip: Oid("a".into()), evidence: "The check failed.".into() }
+    Outcome::Rejected { evidence: "The check failed.".into() }
 }
 
 fn needs(action: Action) -> Option<Need> {

@@ -1,6 +1,6 @@
 //! One agent's work: checked, reviewed, and sent back until it can land.
 
-use muster_protocol::{Action, Author, Candidate, Need, Oid, Pause, Snapshot, Stage};
+use muster_protocol::{Action, Author, Candidate, Need, Pause, Snapshot, Stage};
 
 use crate::decide::{Case, done, headline};
 
@@ -10,7 +10,7 @@ const REVIEW_ATTEMPTS: u32 = 2;
 impl Case {
     pub fn handed_in(&mut self, text: String, files: Option<Snapshot>) -> Action {
         (self.progress.answer, self.progress.files) = (Some(text), files);
-        (self.progress.candidate, self.progress.catch_up) = (None, None);
+        (self.progress.candidate, self.progress.catch_up) = (None, false);
         if self.situation.task.spec.repo.is_some() { self.enter(Stage::Check) } else { done(None) }
     }
 
@@ -22,12 +22,9 @@ impl Case {
     pub fn reviewed(&mut self, reviewer: String, approve: bool, comments: String) -> Action {
         let reviewer = Author::Reviewer(reviewer);
         if !approve {
-            return self.turn_back(reviewer, format!("Refused: {comments}"), None);
+            return self.turn_back(reviewer, format!("Refused: {comments}"));
         }
         self.comment = Some((reviewer, format!("Approved. {comments}").trim_end().to_owned()));
-        if self.situation.interjected {
-            return self.enter(Stage::Work);
-        }
         self.enter(if self.protected().is_empty() { Stage::Land } else { Stage::Approval })
     }
 
@@ -51,10 +48,9 @@ impl Case {
     }
 
     /// Gives the evidence to the agent, as a comment that it hears when its run is reopened.
-    pub fn turn_back(&mut self, author: Author, evidence: String, tip: Option<Oid>) -> Action {
+    pub fn turn_back(&mut self, author: Author, evidence: String) -> Action {
         let last = headline(&evidence);
         self.comment = Some((author, evidence));
-        self.progress.catch_up = tip;
         self.progress.setbacks += 1;
         let rework = self.enter(Stage::Work);
         if self.progress.setbacks < self.situation.review_rounds {
@@ -62,7 +58,7 @@ impl Case {
         }
         Action::Pause(Pause::attention(format!(
             "The work has used its {} review rounds (`limits.review_rounds`). Comment with advice, or retry, for as \
-             many more. The last one ended: {last}",
+             many more; if the check itself is wrong, give another with `--check`. The last one ended: {last}",
             self.situation.review_rounds
         )))
     }

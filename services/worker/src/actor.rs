@@ -1,6 +1,6 @@
 //! Keeps the session alive, and one supervised actor for each lease.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use muster_bus::Subscription;
 use muster_protocol::{
@@ -12,46 +12,64 @@ use tokio::time::{Instant, timeout};
 
 use crate::{Host, runs};
 
-/// How often to knock until a coordinator has answered, and said how long a lease is.
-const FIRST_PACE: Duration = Duration::from_millis(250);
+/// How often it looks whether to renew, and so how soon it tries again after a renewal that got no answer.
+const TICK: Duration = Duration::from_millis(250);
 const RENEWALS_PER_LEASE: u32 = 4;
 /// The share of a lease that the worker counts on. The rest allows for a slow stop and for clocks that differ in rate.
 const TRUSTED_SHARE: f64 = 0.9;
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-pub struct Worker(pub Arc<Host>);
+pub struct Keeper(pub Arc<Host>);
 
 pub enum Message {
-    Renew,
-    Renewed { session: SessionId, asked: Instant, reply: Result<Renewed, Fault> },
-    Orders(SessionId, Orders),
+    Tick,
+    Renewed { renew: Renew, asked: Instant, reply: Result<Renewed, Fault> },
+    Orders(Orders),
     CheckExpiry,
 }
 
 pub struct State {
     session: Session,
-    pace: Duration,
+    _orders: Subscription,
 }
 
 struct Session {
     id: SessionId,
+    renew_at: Instant,
+    /// Renewals since the last answer.
+    unanswered: u32,
+    has_said_it_leaves: bool,
     /// Absent until the first renewal.
     trusted_until: Option<Instant>,
     runs: HashMap<Lease, ActorCell>,
     leases: HashMap<ActorId, Lease>,
-    _orders: Subscription,
 }
 
-impl Actor for Worker {
+impl Session {
+    fn new() -> Self {
+        Self {
+            id: SessionId::generate(),
+            renew_at: Instant::now(),
+            unanswered: 0,
+            has_said_it_leaves: false,
+            trusted_until: None,
+            runs: HashMap::new(),
+            leases: HashMap::new(),
+        }
+    }
+}
+
+impl Actor for Keeper {
     type Msg = Message;
     type State = State;
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, _: ()) -> Result<State, ActorProcessingErr> {
-        tokio::spawn(remove_all(self.folders()));
-        myself.cast(Message::Renew).map_err(|error| error.to_string())?;
-        Ok(State { session: self.new_session(&myself).await?, pace: FIRST_PACE })
+        let _ = myself.cast(Message::Tick);
+        let hear = move |orders| drop(myself.cast(Message::Orders(orders)));
+        let _orders = self.0.bus.listen(Some(&self.0.settings.id.to_string()), hear).await?;
+        Ok(State { session: Session::new(), _orders })
     }
 
     async fn handle(
@@ -60,27 +78,39 @@ impl Actor for Worker {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
+        let session = &mut state.session;
         match message {
-            Message::Renew => {
-                myself.send_after(state.pace, || Message::Renew);
-                self.renew(&myself, &state.session);
+            Message::Tick => {
+                myself.send_after(TICK, || Message::Tick);
+                let leaving = self.0.state.borrow().leaving;
+                if session.renew_at <= Instant::now() || leaving != session.has_said_it_leaves {
+                    self.renew(&myself, session, leaving);
+                }
             }
-            Message::Renewed { session, .. } | Message::Orders(session, _) if session != state.session.id => {}
+            Message::Renewed { renew, .. } if renew.worker.session != session.id => {}
             Message::Renewed { asked, reply: Ok(Renewed { valid_for, orders }), .. } => {
                 let until = asked + valid_for.mul_f64(TRUSTED_SHARE);
-                state.pace = valid_for / RENEWALS_PER_LEASE;
-                state.session.trusted_until = state.session.trusted_until.max(Some(until));
+                (session.renew_at, session.unanswered) = (asked + valid_for / RENEWALS_PER_LEASE, 0);
+                session.trusted_until = session.trusted_until.max(Some(until));
+                self.0.state.send_modify(|state| state.heard_at = std::time::Instant::now());
                 myself.send_after(until - Instant::now(), || Message::CheckExpiry);
-                self.obey(&myself, &mut state.session, orders).await?;
+                self.obey(&myself, session, orders).await?;
             }
-            Message::Renewed { reply: Err(Fault::Stale), .. } => self.start_over(&myself, state).await?,
-            Message::Renewed { reply: Err(fault), .. } => tracing::debug!("the leases were not renewed: {fault}"),
-            Message::Orders(_, orders) => self.obey(&myself, &mut state.session, orders).await?,
-            Message::CheckExpiry if state.session.trusted_until.is_some_and(|until| until <= Instant::now()) => {
-                self.start_over(&myself, state).await?;
+            Message::Renewed { reply: Err(Fault::Stale), .. } => start_over(session),
+            Message::Renewed { renew, reply: Err(Fault::Unavailable(cause)), .. } => {
+                self.0.settings.log.put_back(renew.log);
+                tracing::debug!("the leases were not renewed: {cause}");
             }
-            Message::CheckExpiry => {}
+            Message::Renewed { reply: Err(refusal), .. } => {
+                self.0.state.send_modify(|state| state.dismissal = Some(refusal.to_string()));
+            }
+            Message::Orders(orders) if orders.session == session.id => self.obey(&myself, session, orders).await?,
+            Message::CheckExpiry if session.trusted_until.is_some_and(|until| until <= Instant::now()) => {
+                start_over(session)
+            }
+            Message::Orders(_) | Message::CheckExpiry => {}
         }
+        self.count_runs(session);
         Ok(())
     }
 
@@ -97,6 +127,7 @@ impl Actor for Worker {
         };
         let Some(lease) = state.session.leases.remove(&run.get_id()) else { return Ok(()) };
         state.session.runs.remove(&lease);
+        self.count_runs(&state.session);
         if let Some(cause) = crash {
             tracing::error!("run {} crashed: {cause}", lease.run);
             let bus = self.0.bus.clone();
@@ -115,34 +146,32 @@ impl Actor for Worker {
     }
 }
 
-impl Worker {
-    async fn new_session(&self, myself: &ActorRef<Message>) -> Result<Session, muster_bus::Error> {
-        let (id, myself) = (SessionId::generate(), myself.clone());
-        let hear = move |orders| drop(myself.cast(Message::Orders(id, orders)));
-        let _orders = self.0.bus.listen(Some(&id.to_string()), hear).await?;
-        Ok(Session { id, trusted_until: None, runs: HashMap::new(), leases: HashMap::new(), _orders })
-    }
+/// Stops every run, since another worker may be given it, and joins again under a new session.
+fn start_over(session: &mut Session) {
+    tracing::warn!(
+        "the worker could not keep its leases; its {} runs resume from their last steps",
+        session.runs.len()
+    );
+    // The coordinator's switch of the same name says why.
+    let is_unfenced = cfg!(debug_assertions) && std::env::var_os("MUSTER_UNFENCED").is_some();
+    session.runs.values().filter(|_| !is_unfenced).for_each(ActorCell::kill);
+    *session = Session::new();
+}
 
-    /// Stops every run, since another worker may be given it, and joins again under a new session.
-    async fn start_over(&self, myself: &ActorRef<Message>, state: &mut State) -> Result<(), muster_bus::Error> {
-        tracing::warn!(
-            "the worker could not keep its leases; its {} runs resume from their last steps",
-            state.session.runs.len()
-        );
-        state.session.runs.values().for_each(ActorCell::kill);
-        *state = State { session: self.new_session(myself).await?, pace: FIRST_PACE };
-        Ok(())
-    }
-
-    /// In a task of its own, so that a slow answer delays neither the next renewal nor the expiry.
-    fn renew(&self, myself: &ActorRef<Message>, session: &Session) {
+impl Keeper {
+    /// In a task of its own, so that a slow answer delays neither the next try nor the expiry.
+    fn renew(&self, myself: &ActorRef<Message>, session: &mut Session, leaving: bool) {
         let (host, myself, asked) = (self.0.clone(), myself.clone(), Instant::now());
-        let (name, slots) = (host.settings.name.clone(), host.settings.slots);
-        let worker = WorkerInfo { name, session: session.id, slots, labels: Default::default() };
-        let renew = Renew { worker, held: session.runs.keys().copied().collect() };
+        // Up to four ticks apart, in case it is the coordinator's load that keeps the answer away.
+        session.renew_at = asked + TICK * session.unanswered.min(4);
+        (session.unanswered, session.has_said_it_leaves) = (session.unanswered.saturating_add(1), leaving);
+        let settings = &host.settings;
+        let (id, name, slots, labels) = (settings.id, settings.name.clone(), settings.slots, settings.labels.clone());
+        let worker = WorkerInfo { id, name, session: session.id, slots, labels, leaving };
+        let renew = Renew { worker, held: session.runs.keys().copied().collect(), log: settings.log.take() };
         tokio::spawn(async move {
             let reply = host.bus.request(&renew).await;
-            let _ = myself.cast(Message::Renewed { session: renew.worker.session, asked, reply });
+            let _ = myself.cast(Message::Renewed { renew, asked, reply });
         });
     }
 
@@ -163,14 +192,10 @@ impl Worker {
         Ok(())
     }
 
-    fn folders(&self) -> Vec<PathBuf> {
-        std::fs::read_dir(&self.0.settings.work).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-    }
-}
-
-async fn remove_all(folders: Vec<PathBuf>) {
-    for folder in folders {
-        muster_git::remove_tree(&folder).await;
+    fn count_runs(&self, session: &Session) {
+        self.0
+            .state
+            .send_if_modified(|state| std::mem::replace(&mut state.runs, session.runs.len()) != session.runs.len());
     }
 }
 

@@ -1,12 +1,16 @@
 //! A run's journal, as its holder reads and writes it.
 
+use std::time::Duration;
+
 use muster_agent::{Halt, Journal};
 use muster_bus::Bus;
 use muster_git::Workspace;
 use muster_protocol::{
-    Entry, Lease, Run, RunId, limits,
-    messages::{Commit, Fault, Next, ReadJournal, ReadObjects, Request, StepChanges, Then},
+    Entry, Lease, Run, RunId,
+    messages::{Commit, Fault, Next, ReadObjects, Recall, Request, StepChanges, Then},
 };
+
+const ASK_FOR_BUDGET_AGAIN: Duration = Duration::from_millis(250);
 
 pub struct RunJournal<'a> {
     bus: &'a Bus,
@@ -22,7 +26,7 @@ impl<'a> RunJournal<'a> {
 
     /// Gives each entry so far to `visit`, in order.
     pub async fn replay(&self, mut visit: impl FnMut(Entry)) -> Result<(), Halt> {
-        let mut query = ReadJournal { run: self.lease.run, after: None, limit: limits::PAGE_ITEMS / 10 };
+        let mut query = Recall { lease: self.lease, after: None };
         let mut more = self.next_step > 0;
         while more {
             let page = ask(self.bus, &query).await?;
@@ -34,7 +38,7 @@ impl<'a> RunJournal<'a> {
 
     /// Brings the git objects that a run has committed into a workspace.
     pub async fn fetch_objects(&self, run: RunId, workspace: &Workspace) -> Result<(), Halt> {
-        let mut query = ReadObjects { run, after: None };
+        let mut query = ReadObjects { lease: self.lease, run, after: None };
         loop {
             let page = ask(self.bus, &query).await?;
             for pack in page.items {
@@ -61,13 +65,26 @@ impl Journal for RunJournal<'_> {
 
     async fn commit(&mut self, then: Then) -> Result<Next, Halt> {
         let changes = std::mem::take(&mut self.changes);
-        let next = ask(self.bus, &Commit { lease: self.lease, number: self.next_step, changes, then }).await?;
+        let mut commit = Commit { lease: self.lease, number: self.next_step, changes, then };
         self.next_step += 1;
-        Ok(next)
+        loop {
+            match ask(self.bus, &commit).await? {
+                // A repeat writes nothing, and its wait does not count as the run's time.
+                Next::Wait => {
+                    commit.changes = StepChanges::default();
+                    tokio::time::sleep(ASK_FOR_BUDGET_AGAIN).await;
+                }
+                Next::Stop if matches!(commit.then, Then::Continue) => return Err(Halt::LeaseLost),
+                next => return Ok(next),
+            }
+        }
     }
 }
 
 /// Waits out a coordinator that is down. The worker ends the run if that outlasts the lease.
 pub async fn ask<R: Request>(bus: &Bus, request: &R) -> Result<R::Reply, Halt> {
-    bus.insist(request).await.map_err(|fault| if fault == Fault::Stale { Halt::LeaseLost } else { fault.into() })
+    bus.insist(request).await.map_err(|fault| match fault {
+        Fault::Stale | Fault::Denied(_) => Halt::LeaseLost,
+        other => other.into(),
+    })
 }

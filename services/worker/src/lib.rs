@@ -4,61 +4,78 @@
 
 mod actor;
 mod bench;
+mod host;
 mod journal;
+mod log;
 mod prompts;
 mod runs;
 mod site;
+mod upstream;
 
-use std::{
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use muster_bus::{Bus, Supervised};
-use muster_git::Mirrors;
-use muster_guard::{Access, Sandbox};
-use muster_models::Models;
-use muster_protocol::SessionId;
+use muster_protocol::{Labels, WorkerId};
+
+use self::host::Host;
+pub use self::{log::LogTail, upstream::Upstream};
 
 pub struct Settings {
+    pub id: WorkerId,
     pub name: String,
     pub slots: u32,
+    pub labels: Labels,
     /// Muster's home, which no command may reach.
     pub home: PathBuf,
     /// For the folders of runs. This worker owns all that is in it.
     pub work: PathBuf,
     /// For mirrors and dependency caches.
     pub cache: PathBuf,
-    pub models: Models,
+    pub upstream: Upstream,
+    pub log: LogTail,
 }
 
-pub async fn start(bus: Bus, settings: Settings) -> Result<Supervised, muster_bus::Error> {
-    let mirrors = Mirrors::new(settings.cache.join("mirrors"));
-    let host = Host { bus, mirrors, settings, stamp: SessionId::generate().short(), folders: AtomicU64::new(0) };
-    muster_bus::supervise("worker", actor::Worker(Arc::new(host)), ()).await
+pub struct Worker {
+    host: Arc<Host>,
+    actor: Supervised,
 }
 
-/// What the runs on one worker share.
-struct Host {
-    bus: Bus,
-    mirrors: Mirrors,
-    settings: Settings,
-    /// Tells this process's folders from those that a killed one left.
-    stamp: String,
-    folders: AtomicU64,
+pub async fn start(bus: Bus, settings: Settings) -> Result<Worker, muster_bus::Error> {
+    let host = Arc::new(Host::new(bus, settings));
+    tokio::spawn(host.clear_folders());
+    Ok(Worker { actor: muster_bus::supervise("worker", actor::Keeper(host.clone()), ()).await?, host })
 }
 
-impl Host {
-    /// A path that nothing has used. It is short, since the path of a socket inside it is limited.
-    fn new_folder(&self) -> PathBuf {
-        self.settings.work.join(format!("{}-{}", self.stamp, self.folders.fetch_add(1, Ordering::Relaxed)))
+impl Worker {
+    /// Takes no new run, and waits for so long while each of its own ends, or is handed over at its next model call.
+    pub async fn drain(&self, grace: Duration) {
+        self.host.state.send_modify(|state| state.leaving = true);
+        let mut state = self.host.state.subscribe();
+        let _ = tokio::time::timeout(grace, state.wait_for(|state| state.runs == 0)).await;
     }
 
-    fn sandbox(&self, workspace: PathBuf, temp: PathBuf) -> Sandbox {
-        let hidden = vec![self.settings.home.clone()];
-        Sandbox { workspace, temp, readable: Vec::new(), cache: None, hidden, access: Access::Confined }
+    /// Ends its runs wherever they are, and gives their leases back.
+    pub async fn stop(self) {
+        self.actor.stop().await;
+        self.host.clear_folders().await;
+    }
+
+    /// Resolves, with the reason, if the fleet will have this worker no more.
+    pub async fn dismissed(&self) -> String {
+        let mut state = self.host.state.subscribe();
+        let refused = async {
+            let state = state.wait_for(|state| state.dismissal.is_some()).await;
+            state.ok().and_then(|state| state.dismissal.clone()).unwrap_or_default()
+        };
+        // A removed worker is also cut off from NATS, and may learn why only when it tries to join again.
+        match &self.host.settings.upstream {
+            Upstream::Direct(_) => refused.await,
+            Upstream::Relay(uplink) => tokio::select! { why = refused => why, why = uplink.dismissed() => why },
+        }
+    }
+
+    /// How long it is since a coordinator last answered, or else since the worker started.
+    pub fn silent_for(&self) -> Duration {
+        self.host.state.borrow().heard_at.elapsed()
     }
 }

@@ -1,9 +1,10 @@
 //! A fresh workspace on a task's repo, and the repo's own commands in it.
 
+use bytes::Bytes;
 use muster_agent::{Halt, Journal};
 use muster_git::{Guess, Merged, Mirror, Workspace};
 use muster_guard::{Access, Finished, Sandbox};
-use muster_protocol::{Entry, Oid, RefTip, Target, Timestamp};
+use muster_protocol::{Entry, Lease, Oid, RefTip, Target, Timestamp};
 
 use crate::{Host, journal::RunJournal};
 
@@ -21,21 +22,26 @@ pub struct Site<'a> {
     pub branch: Option<Oid>,
     /// What new work goes on top of.
     pub tip: Oid,
+    /// Commits that are in the repo. A tip that joins dependencies is not.
+    known: Vec<Oid>,
     /// From the user's commit, so that an agent cannot choose its own check.
     guess: Guess,
 }
 
 impl<'a> Site<'a> {
-    pub async fn open(host: &'a Host, target: &'a Target) -> Result<Self, Halt> {
-        let mirror = host.mirrors.open(&target.repo.url).await?;
+    pub async fn open(host: &'a Host, target: &'a Target, lease: Lease) -> Result<Self, Halt> {
+        let mirror = host.mirror(&target.repo, lease).await?;
         let base = mirror.base(target.repo.base.as_deref()).await?;
         let branch = mirror.tip(&target.branch).await?;
         let workspace = Workspace::create(host.new_folder(), Some(mirror.clone())).await?;
         let guess = workspace.guess(&base.commit).await?;
-        // A branch that does not exist yet starts from the work of its goal's dependencies, or else from the base.
-        let seeds = if branch.is_none() { &target.seeds[..] } else { &[] };
-        let tip = branch.as_ref().or(seeds.first()).unwrap_or(&base.commit).clone();
-        let mut site = Self { host, target, mirror, workspace, base, branch, tip, guess };
+        let start = branch.as_ref().or(target.landed.as_ref());
+        // A branch that has never existed starts from the base, with the work of its goal's dependencies.
+        let seeds = if start.is_none() { &target.seeds[..] } else { &[] };
+        let tip = start.unwrap_or(&base.commit).clone();
+        let known = [&base.commit, &tip].into_iter().chain(seeds).cloned().collect();
+        mirror.ensure(&tip).await?;
+        let mut site = Self { host, target, mirror, workspace, base, branch, tip, known, guess };
         for seed in seeds {
             site.mirror.ensure(seed).await?;
             site.tip = site.join(seed).await?;
@@ -43,7 +49,12 @@ impl<'a> Site<'a> {
         Ok(site)
     }
 
-    /// The time is fixed, so that every run of the goal arrives at the very same commit.
+    /// The objects of `commit` that neither the repo nor the commit `stored` has.
+    pub async fn pack(&self, commit: &Oid, stored: Option<&Oid>) -> muster_git::Result<Bytes> {
+        self.workspace.pack(commit, &self.known.iter().chain(stored).cloned().collect::<Vec<_>>()).await
+    }
+
+    /// The time is fixed, so that the landing arrives at the very commit that the check did, if the base has not moved.
     async fn join(&self, seed: &Oid) -> Result<Oid, Halt> {
         if self.workspace.is_ancestor(seed, &self.tip).await? {
             return Ok(self.tip.clone());
@@ -54,7 +65,7 @@ impl<'a> Site<'a> {
         let Merged { tree, conflicts } = self.workspace.merge(&self.tip, seed).await?;
         if !conflicts.is_empty() {
             return Err(Halt::Trouble(format!(
-                "The tasks that this one depends on conflict in {}. Merge their branches as {}, then retry.",
+                "The work that this task depends on conflicts in {}. Merge it with the base as {}, then retry.",
                 conflicts.join(", "),
                 self.target.branch
             )));
@@ -105,18 +116,19 @@ impl<'a> Site<'a> {
 
     /// The setup has the network, so it sees only the user's own commit and nothing that an agent wrote.
     async fn set_up(&self, journal: &mut RunJournal<'_>, setup: &str, head: &Oid) -> Result<(), Halt> {
-        let users_own =
-            self.workspace.merge_base(&self.base.commit, head).await?.unwrap_or_else(|| self.base.commit.clone());
+        let shared = self.workspace.merge_base(&self.base.commit, head).await?;
+        let users_own = self.workspace.last_by_others(shared.as_ref().unwrap_or(&self.base.commit)).await?;
         self.workspace.checkout(&users_own).await?;
         self.workspace.show_as_head(&users_own).await?;
         journal.announce(format!("setup: {setup}")).await?;
         let Finished { exit, output } = self.sandbox(Access::Setup).run(setup, self.target.check_timeout).await?;
         if !exit.success() {
-            let last_words = output.trim().lines().last().unwrap_or_default().to_owned();
+            let last_words = output.trim().lines().last().unwrap_or("(no output)").to_owned();
             journal.changes().entries.push(Entry::Note(format!("$ {setup}\n{output}\n[{exit}]")));
             return Err(Halt::Trouble(format!(
-                "The repo's setup, `{setup}`, failed ({exit}): {last_words} Its output is in the task's log. Put that \
-                 right, or give another `setup` (an empty one for none), then retry."
+                "The repo's setup, `{setup}`, failed ({exit}). Put that right and retry, or give another with \
+                 `--setup` or in the repo's settings (\"\" for none). The task's log has its output, which ends: \
+                 {last_words}"
             )));
         }
         Ok(self.workspace.ignore_untracked().await?)

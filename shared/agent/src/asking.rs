@@ -5,14 +5,14 @@ use std::time::Duration;
 use muster_models::{Error, ErrorKind, Prompt};
 use muster_protocol::{Charge, Entry, Outcome, Pause, Quote, messages::Then};
 
-use crate::{Halt, Journal, Session, Toolbox};
+use crate::{Halt, Journal, Mind, Session, Toolbox};
 
 const ATTEMPTS: u32 = 7;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A longer wait would hold a slot for nothing.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
 
-impl<J: Journal, T: Toolbox> Session<'_, J, T> {
+impl<J: Journal, M: Mind, T: Toolbox> Session<'_, J, M, T> {
     pub(crate) fn quote(&self, max_tokens: u64) -> Quote {
         let tool_bytes = self.specs.iter().map(|tool| tool.name.len() + tool.description.len() + tool.parameters.len());
         let input_tokens = self.transcript.most_input_tokens(tool_bytes.sum::<usize>() as u64);
@@ -47,7 +47,7 @@ impl<J: Journal, T: Toolbox> Session<'_, J, T> {
         let pause = match error.kind {
             ErrorKind::Fatal => return stop(error.to_string()),
             ErrorKind::ContextFull => {
-                let reason = format!("The task does not fit the context of {}: {error}", self.agent.model);
+                let reason = format!("The work does not fit its model's context. {error}");
                 return Ok(Some(Then::Finish(Outcome::Failed { reason })));
             }
             ErrorKind::Passing { .. } if self.failures >= ATTEMPTS => {
@@ -68,7 +68,7 @@ impl<J: Journal, T: Toolbox> Session<'_, J, T> {
         };
         let notice = format!("trying the model again in {:.1} s: {error}", pause.as_secs_f64());
         let changes = self.journal.changes();
-        changes.activity = Some(notice.clone());
+        changes.activity = Some("waiting to try the model again".into());
         changes.notices.push(notice);
         // Gives the reservation back for the length of the pause.
         self.journal.commit(Then::Continue).await?;

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use muster_protocol::{Block, Entry, Need, Pause, ToolCall, ToolResult, messages::Then};
 use muster_tools::describe;
 
-use crate::{Halt, Journal, Nature, Session, Toolbox, controls::Effect};
+use crate::{Halt, Journal, Mind, Nature, Session, Toolbox, controls::Effect};
 
 const MOST_READS_AT_ONCE: usize = 16;
 const CUT_OFF: &str =
@@ -12,7 +12,7 @@ const CUT_OFF: &str =
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the run was cut off during this call, which may have taken effect in \
     full, in part or not at all. It has not been run again. Find out what happened before you repeat it.";
 
-impl<J: Journal, T: Toolbox> Session<'_, J, T> {
+impl<J: Journal, M: Mind, T: Toolbox> Session<'_, J, M, T> {
     /// Gives every pending call a result, except open questions. Returns what follows, if a call ends or pauses the run.
     pub(crate) async fn carry_out_calls(&mut self) -> Result<Option<Then>, Halt> {
         self.refuse_what_cannot_be_run();

@@ -1,8 +1,8 @@
 //! The agent loop: ask the model, carry out its tool calls, repeat.
 //!
 //! What the loop does next follows from its transcript alone, and the transcript from the journal, so resuming a run
-//! is the same as starting one. It knows nothing of buses, databases or git: those are behind [`Journal`] and
-//! [`Toolbox`].
+//! is the same as starting one. It knows nothing of buses, databases or git: those are behind [`Journal`],
+//! [`Mind`] and [`Toolbox`].
 
 mod asking;
 mod calls;
@@ -11,8 +11,9 @@ mod repetition;
 mod session;
 mod transcript;
 
+use muster_models::{Model, Prompt};
 use muster_protocol::{
-    Snapshot, ToolCall, ToolSpec,
+    Price, Reply, Snapshot, ToolCall, ToolSpec,
     messages::{Next, StepChanges, Then},
 };
 
@@ -38,8 +39,27 @@ pub trait Journal: Send {
     /// What the next commit will carry.
     fn changes(&mut self) -> &mut StepChanges;
 
-    /// Returns once the changes are durable.
+    /// Returns once the changes are durable, and a call that has to wait for room in a budget has waited.
+    /// If the run is stopped when it meant to continue, that is `Halt::LeaseLost`.
     fn commit(&mut self, then: Then) -> impl Future<Output = Result<Next, Halt>> + Send;
+}
+
+/// A model, wherever the call is really made.
+pub trait Mind: Send + Sync {
+    fn price(&self, input_tokens: u64) -> Price;
+
+    /// One attempt.
+    fn call(&self, prompt: &Prompt<'_>) -> impl Future<Output = Result<Reply, muster_models::Error>> + Send;
+}
+
+impl Mind for Model {
+    fn price(&self, input_tokens: u64) -> Price {
+        self.price(input_tokens)
+    }
+
+    async fn call(&self, prompt: &Prompt<'_>) -> Result<Reply, muster_models::Error> {
+        self.call(prompt).await
+    }
 }
 
 /// The tools that act on something other than the run itself.

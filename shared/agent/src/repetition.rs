@@ -34,7 +34,7 @@ impl Repetition {
         let mut calls = DefaultHasher::new();
         reply.calls().for_each(|call| (&call.name, &call.arguments).hash(&mut calls));
         (self.calls, self.results) = (calls.finish(), DefaultHasher::new());
-        match (reply.calls().next(), reply.truncated) {
+        match (reply.calls().next(), reply.truncated || reply.text().trim().is_empty()) {
             (None, true) => self.end_turn(),
             (None, false) => *self = Self::default(),
             (Some(_), _) => {}

@@ -1,19 +1,14 @@
-use std::time::Duration;
-
-use muster_models::Model;
 use muster_protocol::{
     Agent, Author, Comment, Entry, Message, Outcome, ToolSpec,
     messages::{Next, Then},
 };
 
-use crate::{Control, Halt, Journal, Toolbox, Transcript, repetition::Judgement};
-
-const ASK_FOR_BUDGET_AGAIN: Duration = Duration::from_millis(250);
+use crate::{Control, Halt, Journal, Mind, Toolbox, Transcript, repetition::Judgement};
 
 /// One holder's turn at an agent's run.
-pub struct Session<'a, J, T> {
+pub struct Session<'a, J, M, T> {
     pub(crate) agent: &'a Agent,
-    pub(crate) model: Model,
+    pub(crate) model: M,
     pub(crate) journal: &'a mut J,
     pub(crate) toolbox: T,
     pub(crate) controls: Vec<Control>,
@@ -24,10 +19,10 @@ pub struct Session<'a, J, T> {
     notices: Vec<String>,
 }
 
-impl<'a, J: Journal, T: Toolbox> Session<'a, J, T> {
+impl<'a, J: Journal, M: Mind, T: Toolbox> Session<'a, J, M, T> {
     pub fn new(
         agent: &'a Agent,
-        model: Model,
+        model: M,
         journal: &'a mut J,
         toolbox: T,
         controls: Vec<Control>,
@@ -57,9 +52,8 @@ impl<'a, J: Journal, T: Toolbox> Session<'a, J, T> {
             };
             match self.journal.commit(then).await? {
                 Next::Stop => return Ok(()),
-                Next::Continue => {}
+                Next::Continue | Next::Wait => {}
                 Next::Listen(comments) => self.hear(&comments),
-                Next::Wait => tokio::time::sleep(ASK_FOR_BUDGET_AGAIN).await,
                 Next::Call { max_tokens } => ending = self.ask_model(max_tokens).await?,
             }
         }
@@ -70,29 +64,35 @@ impl<'a, J: Journal, T: Toolbox> Session<'a, J, T> {
         if let Some(then) = self.carry_out_calls().await? {
             return Ok(then);
         }
-        let was_cut_off = match self.transcript.messages.last() {
-            Some(Message::Assistant(reply)) if !reply.truncated => {
+        let unfinished = match self.transcript.messages.last() {
+            Some(Message::Assistant(reply)) if reply.truncated => {
+                Some("Your reply was cut off at its length limit. Go on, in smaller steps.")
+            }
+            Some(Message::Assistant(reply)) if reply.text().trim().is_empty() => {
+                Some("Your reply was empty. Go on with the task, or finish by saying what you did.")
+            }
+            Some(Message::Assistant(reply)) => {
                 return Ok(Then::Finish(Outcome::Answered { text: reply.text(), files: self.toolbox.files() }));
             }
-            Some(Message::Assistant(_)) => true,
-            Some(Message::Tool(_)) => false,
+            Some(Message::Tool(_)) => None,
             _ => return Ok(self.next_call()),
         };
-        match self.transcript.repetition.judge() {
-            Judgement::Stop => {
+        match (self.transcript.repetition.judge(), unfinished) {
+            (Judgement::Stop, _) => {
                 self.record(Entry::Message("You were stopped, because you kept repeating yourself.".into()));
                 let reason = format!("{} kept repeating the same steps, and was stopped.", self.agent.name);
                 return Ok(Then::Finish(Outcome::Failed { reason }));
             }
-            _ if was_cut_off => {
-                self.notify("Your reply was cut off at its length limit. Go on, in smaller steps.".into())
+            (_, Some(nudge)) => {
+                self.journal.changes().activity = Some("asking again, after a reply that was cut off or empty".into());
+                self.notify(nudge.into());
             }
-            Judgement::Warn => self.notify(
+            (Judgement::Warn, None) => self.notify(
                 "You are repeating calls that you have already made. Use what they told you and do something else, \
                  or you will be stopped."
                     .into(),
             ),
-            Judgement::Fine => {}
+            (Judgement::Fine, None) => {}
         }
         Ok(self.next_call())
     }

@@ -1,11 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Money, Oid, Reply, Timestamp, ToolResult};
+use crate::{Epoch, Money, Oid, Reply, Timestamp, ToolResult};
 
 /// What one commit appended to a run's journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub number: u32,
+    /// Of the lease under which it was written.
+    pub epoch: Epoch,
     pub at: Timestamp,
     pub cost: Money,
     pub entries: Vec<Entry>,

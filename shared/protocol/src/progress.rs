@@ -24,6 +24,10 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn changes_files(&self) -> bool {
+        self.candidate.as_ref().is_some_and(|candidate| candidate.commit != candidate.onto)
+    }
+
     pub fn start(is_goal: bool) -> Self {
         Self {
             stage: if is_goal { Stage::Plan } else { Stage::Work },
@@ -150,6 +154,7 @@ pub struct Relative {
     pub status: TaskStatus,
     pub reason: Option<String>,
     pub depends_on: Vec<TaskId>,
+    pub changes_files: bool,
 }
 
 impl From<&Task> for Relative {
@@ -160,6 +165,7 @@ impl From<&Task> for Relative {
             status: task.status,
             reason: task.reason.clone(),
             depends_on: task.spec.depends_on.clone(),
+            changes_files: task.progress.changes_files(),
         }
     }
 }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Agent, Charge, Comment, Day, Epoch, Labels, Money, Oid, Quote, RefMove, Repo, RunId, Task, TaskId, TaskStatus,
-    Timestamp,
+    Timestamp, WorkerId,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub struct Run {
     pub epoch: Epoch,
     /// The current or last holder.
     pub worker: Option<String>,
+    /// Its id, which a joined worker proves by the subject that it sends on.
+    pub holder: Option<WorkerId>,
     /// What it is doing, or how it ended, in one line.
     pub activity: String,
     /// The number of its next journal step.
@@ -63,6 +65,7 @@ impl Run {
             status: RunStatus::Queued,
             epoch: Epoch::default(),
             worker: None,
+            holder: None,
             activity: String::new(),
             steps: 0,
             heard: 0,
@@ -77,6 +80,11 @@ impl Run {
             moved_at: now,
             updated_at: now,
         }
+    }
+
+    /// Whether the lease still holds. `sender` is the joined worker that claims it, if one does.
+    pub fn is_held(&self, lease: Lease, sender: Option<WorkerId>) -> bool {
+        self.status == RunStatus::Running && self.lease() == lease && (sender.is_none() || sender == self.holder)
     }
 
     pub fn lease(&self) -> Lease {

@@ -14,6 +14,8 @@ pub enum Error {
     Disk(String),
     #[error("another coordinator is using this database. Stop it, or give this fleet a database of its own")]
     Superseded,
+    #[error("the database has not answered for {0:?}")]
+    Silent(std::time::Duration),
     #[error("the database holds a record that cannot be read: {0}")]
     Corrupt(String),
     #[error("the database failed: {0}")]

@@ -4,6 +4,8 @@
 //! Each query is written once, in the SQL that both databases share.
 
 mod error;
+mod lock;
+mod members;
 mod open;
 mod reads;
 mod records;
@@ -11,7 +13,8 @@ mod sql;
 mod writer;
 
 pub use error::{Error, Result};
+pub use members::{Enrolled, Member, Stop};
 pub use open::{Database, Store};
-pub use records::{Account, Claim, Enrolled, LedgerLine, Member, Pack, Record, RunStep, Spend};
+pub use records::{Account, Claim, LedgerLine, Pack, Record, RunStep, Spend};
 pub use sql::Connection;
 pub use writer::Writer;

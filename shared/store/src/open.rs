@@ -47,6 +47,14 @@ impl Store {
         }))
     }
 
+    /// The database's file, if it has one.
+    pub(crate) fn file(&self) -> Option<PathBuf> {
+        match &self.0 {
+            Pool::Sqlite(pool) => Some(pool.connect_options().get_filename().to_owned()),
+            Pool::Postgres(_) => None,
+        }
+    }
+
     pub async fn read(&self) -> Result<Connection> {
         Ok(match &self.0 {
             Pool::Sqlite(pool) => Connection::sqlite(pool.acquire().await?),
@@ -113,6 +121,6 @@ fn migration_fault(error: MigrateError, failed: impl Fn(&dyn Display) -> Error) 
     }
 }
 
-fn refusal(place: &str, cause: &dyn Display, remedy: &'static str) -> Error {
+pub(crate) fn refusal(place: &str, cause: &dyn Display, remedy: &'static str) -> Error {
     Error::Open { place: place.to_owned(), cause: cause.to_string(), remedy }
 }

@@ -3,10 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
-use muster_protocol::{
-    Agent, Charge, Comment, Day, Event, Money, Repo, Run, RunId, Step, Task, TaskId, Timestamp, Worker,
-};
-use serde::{Serialize, de::DeserializeOwned};
+use muster_protocol::{Charge, Comment, Day, Event, Money, Run, RunId, Step, Task, TaskId, Timestamp};
 
 use crate::sql::{Sql, json};
 
@@ -173,48 +170,5 @@ impl Record for Claim {
 
     fn bind(&self, sql: Sql) -> Sql {
         sql.bind(&*self.key).bind(self.task).bind(&*self.fingerprint)
-    }
-}
-
-/// Something on the roster, which is kept by name.
-pub trait Member: Serialize + DeserializeOwned + Clone + Send + Sync {
-    const KIND: &'static str;
-
-    fn name(&self) -> &str;
-}
-
-impl Member for Agent {
-    const KIND: &'static str = "agent";
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-impl Member for Repo {
-    const KIND: &'static str = "repo";
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-impl Member for Worker {
-    const KIND: &'static str = "worker";
-
-    fn name(&self) -> &str {
-        &self.info.name
-    }
-}
-
-pub struct Enrolled<'a, M>(pub &'a M);
-
-impl<M: Member> Record for Enrolled<'_, M> {
-    const INSERT: &'static str = "INSERT INTO roster (kind, name, data) VALUES ";
-    const ROW: &'static str = "(?,?,?)";
-    const ON_CONFLICT: &'static str = " ON CONFLICT (kind, name) DO UPDATE SET data = excluded.data";
-
-    fn bind(&self, sql: Sql) -> Sql {
-        sql.bind(M::KIND).bind(self.0.name()).bind(json(self.0))
     }
 }

@@ -1,45 +1,34 @@
-use std::ops::{Deref, DerefMut};
+use std::{
+    fs::File,
+    ops::{Deref, DerefMut},
+    time::Duration,
+};
 
 use muster_protocol::Timestamp;
 
-use crate::{Connection, Error, Member, Record, Result, Store, sql::Sql};
+use crate::{Connection, Error, Member, Record, Result, Store, lock, sql::Sql};
 
 const MOST_ROWS_PER_INSERT: usize = 64;
-/// "muster" in ASCII.
-const ADVISORY_LOCK: i64 = 0x6d75_7374_6572;
-const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 /// The one connection that writes. Dropping it rolls back whatever was not committed.
 pub struct Writer {
     connection: Connection,
     term: i64,
+    _lock: Option<File>,
 }
 
 impl Store {
-    /// Begins a new term, which fences out every earlier writer.
-    pub async fn writer(&self) -> Result<Writer> {
+    /// Begins a new term, which fences out every earlier writer; unless one is alive, and holds on for some seconds.
+    /// With `most_silence`, Postgres itself ends a writer that says nothing for so long, which lets a standby in.
+    pub async fn writer(&self, most_silence: Option<Duration>) -> Result<Writer> {
         let mut connection = self.read().await?;
         connection.close_on_drop();
-        if connection.is_postgres() {
-            take_over_postgres(&mut connection).await?;
-        }
+        let _lock = match self.file() {
+            Some(file) => Some(lock::sqlite(&file).await?),
+            None => lock::postgres(&mut connection, most_silence).await.map(|()| None)?,
+        };
         let term = connection.number(Sql::new("UPDATE coordinator SET term = term + 1 RETURNING term")).await?;
-        Ok(Writer { connection, term })
-    }
-}
-
-/// The lock keeps two fleets from taking turns at fencing each other. It ends with its holder's connection.
-async fn take_over_postgres(connection: &mut Connection) -> Result<()> {
-    // A server that is tuned for speed must still sync our commits. Stronger settings are left alone.
-    let sync =
-        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-    connection.execute(Sql::new(sync)).await?;
-    connection.execute(Sql::new("SET lock_timeout = '3s'")).await?;
-    match connection.execute(Sql::new("SELECT pg_advisory_lock(?)").bind(ADVISORY_LOCK)).await {
-        Err(Error::Sql(sqlx::Error::Database(refusal))) if refusal.code().as_deref() == Some(LOCK_NOT_AVAILABLE) => {
-            Err(Error::Superseded)
-        }
-        other => other,
+        Ok(Writer { connection, term, _lock })
     }
 }
 

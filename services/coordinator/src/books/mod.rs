@@ -9,6 +9,8 @@ mod money;
 mod roster;
 mod runs;
 mod tasks;
+mod watch;
+mod workers;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,14 +19,15 @@ use std::{
 };
 
 use muster_protocol::{
-    Activity, Comment, Day, Event, Money, Run, RunId, RunStatus, SessionId, Situation, Task, TaskId, Timestamp,
+    Activity, Comment, Day, Event, Money, Run, RunId, RunStatus, SessionId, Span, Task, TaskId, Timestamp, Worker,
+    WorkerId,
     messages::{Orders, Pulse},
 };
 use muster_store::{Account, Claim, LedgerLine, Pack, Result, RunStep, Spend, Store, Writer};
 
-pub use self::money::Affordable;
-use self::{cache::Cache, roster::Roster};
-use crate::{Settings, queue::Queue};
+pub use self::money::{Affordable, Meter};
+use self::{cache::Cache, roster::Roster, watch::Watch};
+use crate::{Settings, effects::Effects, queue::Queue};
 
 /// Records kept in memory beyond those of running runs.
 const SPARE_RECORDS: usize = 1024;
@@ -33,6 +36,8 @@ pub struct Books {
     pub settings: Arc<Settings>,
     /// The database's time at the start of this transaction.
     pub now: Timestamp,
+    /// The joined worker that sent the command being applied, if one did.
+    pub sender: Option<WorkerId>,
     pub roster: Roster,
     pub queue: Queue,
     /// The goals that an on-demand fleet works on.
@@ -41,7 +46,13 @@ pub struct Books {
     pub awaiting: HashMap<TaskId, Timestamp>,
     /// The day for which paused work was last tried against the daily budgets.
     pub swept_day: Option<Day>,
+    /// The calls that the relay has been let make, until their runs settle them.
+    pub meters: HashMap<RunId, Meter>,
+    /// The queued runs whose tasks already say that no worker fits them.
+    pub told: HashSet<RunId>,
+    pub watch: Watch,
     pub appended: Appended,
+    opened_at: Timestamp,
     writer: Writer,
     tasks: Cache<TaskId, Task>,
     runs: Cache<RunId, Run>,
@@ -64,24 +75,19 @@ pub struct Appended {
 
 #[derive(Default)]
 struct Outbox {
-    orders: HashMap<SessionId, Orders>,
+    orders: HashMap<(WorkerId, SessionId), Orders>,
     undecided: HashSet<TaskId>,
     settled: Vec<TaskId>,
     activity: Vec<Activity>,
-    has_events: bool,
+    events: Vec<Event>,
+    workers: Vec<Worker>,
+    spans: Vec<Span>,
     has_writes: bool,
-}
-
-/// What to do once a transaction is on disk. All of it may be lost: the sweep and the renewals repair that.
-pub struct Effects {
-    pub orders: HashMap<SessionId, Orders>,
-    pub undecided: Vec<Situation>,
-    pub pulse: Option<Pulse>,
 }
 
 impl Books {
     pub async fn open(store: &Store, settings: Arc<Settings>) -> Result<Self> {
-        let mut writer = store.writer().await?;
+        let mut writer = store.writer(settings.standby.then_some(settings.lease / 3)).await?;
         let now = writer.now().await?;
         let mut books = Self {
             roster: Roster::load(&mut writer, &settings, now).await?,
@@ -93,6 +99,11 @@ impl Books {
             queue: Queue::default(),
             attended: HashSet::new(),
             swept_day: None,
+            sender: None,
+            meters: HashMap::new(),
+            told: HashSet::new(),
+            watch: Watch::default(),
+            opened_at: now,
             appended: Appended::default(),
             tasks: Cache::default(),
             runs: Cache::default(),
@@ -146,7 +157,7 @@ impl Books {
             undecided.extend(self.situation(task).await?);
         }
         self.database().await?;
-        let Outbox { orders, settled, activity, has_events, has_writes, .. } = take(&mut self.outbox);
+        let Outbox { orders, settled, activity, events, workers, spans, has_writes, .. } = take(&mut self.outbox);
         if has_writes {
             tracing::trace!(target: "durability", "before a commit");
         }
@@ -154,10 +165,21 @@ impl Books {
         if has_writes {
             tracing::trace!(target: "durability", "after a commit");
         }
+        self.watch.totals.transactions += u64::from(has_writes);
         self.forget_idle_records();
-        let pulse =
-            (has_events || !activity.is_empty()).then_some(Pulse { last_event: self.last_event, settled, activity });
-        Ok(Effects { orders, undecided, pulse })
+        let pulse = (!events.is_empty() || !activity.is_empty()).then_some(Pulse {
+            last_event: self.last_event,
+            settled,
+            activity,
+        });
+        Ok(Effects {
+            orders: orders.into_iter().map(|((worker, _), orders)| (worker, orders)).collect(),
+            undecided,
+            pulse,
+            events,
+            workers,
+            spans,
+        })
     }
 
     fn forget_idle_records(&mut self) {

@@ -12,6 +12,12 @@ pub enum Affordable {
     No(Pause),
 }
 
+/// What the relay knows of a call.
+pub enum Meter {
+    Running,
+    Read(Option<Charge>),
+}
+
 /// Every account that a run's calls on `day` count against.
 fn accounts(run: &Run, day: Day) -> Vec<Account> {
     let goal = (run.goal != run.task).then_some(Account::Task(run.goal));
@@ -67,6 +73,15 @@ impl Books {
         }
     }
 
+    /// What to book for the run's call: the relay's reading if it made the call, and otherwise what is `reported`.
+    pub fn metered(&mut self, run: &Run, reported: Option<Charge>) -> Option<Charge> {
+        match self.meters.remove(&run.id) {
+            Some(Meter::Read(charge)) => charge,
+            Some(Meter::Running) => run.reserved.as_ref().map(|reservation| reservation.charge.clone()),
+            None => reported,
+        }
+    }
+
     /// Gives back the run's reservation, and books what the call cost, if it was made.
     pub async fn settle(&mut self, id: RunId, charge: Option<Charge>) -> Result<()> {
         let now = self.now;
@@ -81,6 +96,7 @@ impl Books {
             run.used.tokens = run.used.tokens.saturating_add(charge.usage.total());
             let (cost, agent) = (charge.cost, run.agent.clone().unwrap_or_default());
             let line = LedgerLine { run: id, task: run.task, goal: run.goal, agent, at: now, day, charge };
+            self.watch.count_call(&line.agent, &line.charge);
             self.appended.ledger.push(line);
             for account in &accounts {
                 let spent = self.spent(account).await?;

@@ -1,9 +1,12 @@
-//! The agents, repos and workers. They are few, so all are in memory.
+//! The agents, repos, workers, pools and tokens. They are few, so all are in memory.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use muster_protocol::{Agent, Listed, Repo, SessionId, Timestamp, Worker, WorkerInfo, WorkerStatus, messages::Fault};
-use muster_store::{Enrolled, Member, Result, Writer};
+use muster_protocol::{
+    Agent, Enrolment, Listed, Pool, PoolState, Repo, SessionId, Timestamp, Token, Unit, Worker, WorkerInfo,
+    WorkerStatus, messages::Fault,
+};
+use muster_store::{Enrolled, Member, Result, Stop, Writer};
 
 use super::Books;
 use crate::Settings;
@@ -12,6 +15,12 @@ pub struct Roster {
     pub agents: Register<Agent>,
     pub repos: Register<Repo>,
     pub workers: Register<Worker>,
+    pub enrolments: Register<Enrolment>,
+    pub pools: Register<Pool>,
+    pub tokens: Register<Token>,
+    pub stops: Register<Stop>,
+    /// By pool, as its spawner last reported.
+    pub problems: HashMap<String, String>,
     /// The sessions that this coordinator has heard from. The others keep their leases, but get no new ones.
     pub present: HashSet<SessionId>,
 }
@@ -20,21 +29,50 @@ impl Roster {
     pub(super) async fn load(database: &mut Writer, settings: &Settings, now: Timestamp) -> Result<Self> {
         let mut workers = database.members::<Worker>().await?;
         // Nobody could renew while there was no coordinator, so each holder gets one lease of grace.
-        workers.iter_mut().for_each(|worker| worker.expires_at = worker.expires_at.max(now + settings.lease));
+        for worker in workers.iter_mut().filter(|worker| worker.status != WorkerStatus::Down) {
+            worker.expires_at = worker.expires_at.max(now + settings.lease);
+        }
         Ok(Self {
             agents: Register::new(database.members().await?, &settings.agents),
             repos: Register::new(database.members().await?, &settings.repos),
             workers: Register::new(workers, &[]),
+            enrolments: Register::new(database.members().await?, &[]),
+            pools: Register::new(database.members().await?, &settings.pools),
+            tokens: Register::new(database.members().await?, &[]),
+            stops: Register::new(database.members().await?, &[]),
+            problems: HashMap::new(),
             present: HashSet::new(),
         })
     }
 
     pub fn live_workers(&self) -> impl Iterator<Item = &Worker> {
-        self.workers.iter().filter(|worker| worker.status == WorkerStatus::Up)
+        self.workers.iter().filter(|worker| worker.status != WorkerStatus::Down)
     }
 
-    pub fn present_workers(&self) -> impl Iterator<Item = &WorkerInfo> {
-        self.live_workers().map(|worker| &worker.info).filter(|worker| self.present.contains(&worker.session))
+    /// Those that may be given a run.
+    pub fn ready_workers(&self) -> impl Iterator<Item = &WorkerInfo> {
+        let up = self.workers.iter().filter(|worker| worker.status == WorkerStatus::Up);
+        up.map(|worker| &worker.info).filter(|worker| self.present.contains(&worker.session))
+    }
+
+    pub fn stopped(&self) -> impl Iterator<Item = &Unit> {
+        self.stops.iter().map(|stop| &stop.unit)
+    }
+
+    /// How many runs an agent may have at once. One that has been removed still gets a turn, in which its run says so.
+    pub fn concurrency(&self, name: &str) -> u32 {
+        let is_stopped = self.stopped().any(|unit| matches!(unit, Unit::Agent(agent) if agent == name));
+        self.agents.get(name).map_or(1, |agent| if is_stopped { 0 } else { agent.concurrency })
+    }
+
+    pub fn pool_states(&self) -> Vec<PoolState> {
+        let state = |Listed { item: pool, declared }: Listed<Pool>| PoolState {
+            stopped: self.stopped().any(|unit| matches!(unit, Unit::Pool(name) if *name == pool.name)),
+            problem: self.problems.get(&pool.name).cloned(),
+            pool,
+            declared,
+        };
+        self.pools.listed().into_iter().map(state).collect()
     }
 
     pub fn in_role(&self, role: &str) -> impl Iterator<Item = &Agent> {

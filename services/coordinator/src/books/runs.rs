@@ -23,9 +23,10 @@ impl Books {
         self.find_run(id).await?.ok_or_else(|| missing(id))
     }
 
-    /// The run, if the lease on it still holds.
+    /// The run, if the lease on it still holds, and is the sender's.
     pub async fn leased(&mut self, lease: Lease) -> Result<Option<&Run>> {
-        Ok(self.find_run(lease.run).await?.filter(|run| run.status == RunStatus::Running && run.epoch == lease.epoch))
+        let sender = self.sender;
+        Ok(self.find_run(lease.run).await?.filter(|run| run.is_held(lease, sender)))
     }
 
     /// For changes that the queue does not depend on.
@@ -40,7 +41,12 @@ impl Books {
     pub async fn move_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) -> Result<Run> {
         let mut run = self.run_mut(id).await?.clone();
         self.queue.remove(&run);
+        self.told.remove(&id);
+        let was = run.status;
         change(&mut run);
+        if run.status != was {
+            run.moved_at = self.now;
+        }
         self.index(&run);
         self.runs.put(id, run.clone());
         Ok(run)
@@ -60,9 +66,11 @@ impl Books {
 
     /// Queues a run that nobody holds, as its task's current run.
     pub async fn enqueue(&mut self, id: RunId) -> Result<()> {
+        let run = self.run(id).await?.clone();
+        let needs = self.needs_of(&run).await?;
         let run = self
             .move_run(id, |run| {
-                run.status = RunStatus::Queued;
+                (run.status, run.labels) = (RunStatus::Queued, needs);
                 run.unaffordable = None;
             })
             .await?;
@@ -74,7 +82,11 @@ impl Books {
 
     /// Ends the lease, if there is one. A model call still in flight counts as spent, since nobody will hear of it.
     pub async fn release(&mut self, id: RunId, status: RunStatus, kind: EventKind, why: &str) -> Result<Run> {
-        let in_flight = self.run(id).await?.reserved.as_ref().map(|reservation| reservation.charge.clone());
+        let held = self.run(id).await?.clone();
+        if held.status == RunStatus::Running {
+            self.watch_lease_end(&held, why, status != RunStatus::Finished);
+        }
+        let in_flight = self.metered(&held, held.reserved.as_ref().map(|reservation| reservation.charge.clone()));
         self.settle(id, in_flight).await?;
         let run = self
             .move_run(id, |run| {
@@ -96,8 +108,8 @@ impl Books {
     pub async fn recall(&mut self, id: RunId) -> Result<()> {
         let run = self.run(id).await?;
         let (lease, holder) = (run.lease(), run.worker.clone().filter(|_| run.status == RunStatus::Running));
-        if let Some(worker) = holder.and_then(|name| self.roster.workers.get(&name)) {
-            self.outbox.orders.entry(worker.info.session).or_default().stop.push(lease);
+        if let Some(worker) = holder.and_then(|name| self.roster.workers.get(&name)).cloned() {
+            self.orders_for(&worker.info).stop.push(lease);
         }
         Ok(())
     }
@@ -110,6 +122,7 @@ impl Books {
 
     /// Like `interrupt`, for a holder that has died.
     pub async fn recover(&mut self, id: RunId, why: &str) -> Result<()> {
+        self.watch.totals.takeovers += 1;
         let run = self.run_mut(id).await?;
         run.crashes += 1;
         if run.crashes < MOST_CRASHES {

@@ -1,8 +1,8 @@
 //! Tasks in the books: their statuses, comments and events, and when the orchestrator is asked about them.
 
 use muster_protocol::{
-    Author, Comment, Costed, Event, EventKind, Money, Need, Pause, Relative, RunId, Situation, Task, TaskId,
-    TaskStatus, limits, messages::ListComments,
+    Author, Comment, Costed, Event, EventKind, Money, Need, Pause, Progress, Relative, RunId, Situation, Stage, Task,
+    TaskId, TaskStatus, limits, messages::ListComments,
 };
 use muster_store::{Account, Error, Result};
 
@@ -88,6 +88,10 @@ impl Books {
             if status.is_settled() {
                 self.outbox.settled.push(id);
             }
+            if status.is_finished() && self.settings.trace.is_some() {
+                let task = self.task(id).await?.clone();
+                self.watch_task_end(&task);
+            }
         }
         Ok(was)
     }
@@ -100,7 +104,8 @@ impl Books {
         let (parent, dependents) = (task.parent, task.dependents.clone());
         // In the same transaction, so that nobody sees a goal waiting for a child that has been resumed.
         if let Some(parent) = parent.filter(|_| was.is_settled())
-            && self.task(parent).await?.needs == Some(Need::Child)
+            && let Task { status: TaskStatus::NeedsInput, progress: Progress { stage: Stage::Children, .. }, .. } =
+                self.task(parent).await?
         {
             self.write_status(parent, TaskStatus::InProgress, None, None).await?;
         }
@@ -139,12 +144,7 @@ impl Books {
         if !task.stirred {
             return Ok(None);
         }
-        let interjected = match task.progress.author {
-            Some(author) if task.last_word > 0 => self.run(author).await?.heard < task.last_word,
-            _ => false,
-        };
         Ok(Some(Situation {
-            interjected,
             dependencies: self.relatives(&task.spec.depends_on).await?,
             children: self.relatives(&task.children).await?,
             land: task
@@ -194,18 +194,10 @@ impl Books {
         let task = self.task(id).await?;
         let (goal, status) = (task.goal(), task.status);
         self.last_event += 1;
-        self.outbox.has_events = true;
-        let text = one_line(text);
-        self.appended.events.push(Event {
-            number: self.last_event,
-            at: self.now,
-            goal,
-            task: id,
-            run,
-            kind,
-            status,
-            text,
-        });
+        let event =
+            Event { number: self.last_event, at: self.now, goal, task: id, run, kind, status, text: one_line(text) };
+        self.appended.events.push(event.clone());
+        self.outbox.events.push(event);
         Ok(())
     }
 }

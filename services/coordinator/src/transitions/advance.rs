@@ -42,18 +42,12 @@ impl Transition for Advance {
 
 async fn start(books: &mut Books, id: TaskId, kind: RunKind) -> Result<()> {
     let task = books.task(id).await?.clone();
-    let staffed = match kind {
-        RunKind::Plan | RunKind::Report => least_busy(books, role::ORCHESTRATOR, &task).map(Some),
-        RunKind::Review => least_busy(books, role::REVIEWER, &task).map(Some),
-        RunKind::Work => Ok(task.spec.agent.clone()),
-        RunKind::Check | RunKind::Land | RunKind::Merge => Ok(None),
-    };
     let lane = match kind {
         RunKind::Land => task.target_branch.clone(),
         RunKind::Merge => task.spec.repo.as_ref().map(|repo| format!("base of {repo}")),
         _ => None,
     };
-    let agent = match staffed {
+    let agent = match staff(books, kind, &task) {
         Ok(agent) => agent,
         Err(pause) => return Ok(books.pause_task(id, pause).await?),
     };
@@ -61,10 +55,22 @@ async fn start(books: &mut Books, id: TaskId, kind: RunKind) -> Result<()> {
     Ok(books.add_run(Run { heard: task.comments, ..Run::new(&task, kind, agent, lane, books.now) }).await?)
 }
 
+/// The agent for a run of this kind, if it needs one.
+pub fn staff(books: &Books, kind: RunKind, task: &Task) -> std::result::Result<Option<String>, Pause> {
+    match kind {
+        RunKind::Plan | RunKind::Report => least_busy(books, role::ORCHESTRATOR, task).map(Some),
+        RunKind::Review => least_busy(books, role::REVIEWER, task).map(Some),
+        RunKind::Work => Ok(task.spec.agent.clone()),
+        RunKind::Check | RunKind::Land | RunKind::Merge => Ok(None),
+    }
+}
+
 /// Prefers an agent other than the task's own, so that nobody reviews their own work if there is a choice.
 fn least_busy(books: &Books, role: &str, task: &Task) -> std::result::Result<String, Pause> {
     let names = books.roster.in_role(role).map(|agent| &agent.name);
-    let chosen = names.min_by_key(|name| (task.spec.agent.as_ref() == Some(name), books.queue.load(name)));
+    let chosen = names.min_by_key(|name| {
+        (task.spec.agent.as_ref() == Some(name), books.roster.concurrency(name) == 0, books.queue.load(name))
+    });
     chosen
         .cloned()
         .ok_or_else(|| Pause::attention(format!("The fleet has no {role}. Add an agent with that role, then retry.")))

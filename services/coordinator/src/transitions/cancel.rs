@@ -1,5 +1,5 @@
 use muster_protocol::{
-    Costed, EventKind, RunStatus, Task, TaskStatus,
+    Costed, EventKind, RefMove, RunStatus, Task, TaskStatus,
     messages::{CancelTask, Fault},
 };
 
@@ -19,14 +19,20 @@ impl Transition for CancelTask {
             if member.status.is_finished() {
                 continue;
             }
+            let mut reason =
+                if id == task.id { "A person cancelled it." } else { "Its goal was cancelled." }.to_owned();
             // The task keeps its run, which a retry takes up at the same step.
             if let Some(run) = member.run {
                 books.recall(run).await?;
-                books.release(run, RunStatus::Cancelled, EventKind::RunEnded, "cancelled").await?;
+                if let Some(RefMove { branch, new, .. }) =
+                    books.release(run, RunStatus::Cancelled, EventKind::RunEnded, "cancelled").await?.intent
+                {
+                    reason +=
+                        &format!(" Outcome unknown: {} may have landed on {branch}. A retry finds out.", new.short());
+                }
             }
             books.calm(id).await?;
-            let reason = if id == task.id { "A person cancelled it." } else { "Its goal was cancelled." };
-            books.set_status(id, TaskStatus::Cancelled, Some(reason.into())).await?;
+            books.set_status(id, TaskStatus::Cancelled, Some(reason)).await?;
         }
         Ok(books.costed(task.id).await?)
     }

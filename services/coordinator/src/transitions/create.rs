@@ -80,6 +80,7 @@ async fn take_up(books: &mut Books, id: TaskId, spec: &TaskSpec) -> Result<()> {
         update::set_check(books, &goal, spec.check.clone()).await?;
     }
     let goal = &mut books.task_mut(id).await?.spec;
+    goal.labels.clone_from(&spec.labels);
     goal.budget = spec.budget.or(goal.budget);
     goal.setup = spec.setup.clone().or(goal.setup.take());
     resume::retry_tree(books, id).await.map(drop)
@@ -92,6 +93,7 @@ fn check_form(spec: &TaskSpec) -> Result<()> {
     })?;
     validate::size("description", spec.description.len())?;
     validate::size("acceptance", spec.acceptance.iter().map(|criterion| criterion.len() + 1).sum())?;
+    validate::labels(&spec.labels)?;
     validate::commands(&spec.base, &spec.setup, &spec.check)?;
     require(spec.depends_on.len() <= limits::DEPENDENCIES, || {
         format!("a task can depend on at most {} others", limits::DEPENDENCIES)
@@ -115,7 +117,7 @@ async fn check_references(books: &mut Books, spec: &TaskSpec) -> Result<()> {
     } else {
         staffed(
             has(role::ORCHESTRATOR),
-            "a task with no `agent` is a goal, which needs an orchestrator",
+            "unless it is given to an agent (`--agent`), a goal needs an orchestrator",
             role::ORCHESTRATOR,
         )?;
         let takes_parts = roster.agents.iter().any(|agent| agent.takes_parts());

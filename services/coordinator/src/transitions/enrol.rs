@@ -1,9 +1,10 @@
-//! Agents and repos that are made through the API, and the list of all.
+//! Agents and repos that are made through the API.
 
 use muster_protocol::{
-    TOOL_NAMES, Task, limits,
-    messages::{Fault, GetRoster, PutAgent, PutRepo, RemoveAgent, RemoveRepo, Roster},
+    TOOL_NAMES, Task, Unit, limits,
+    messages::{Fault, PutAgent, PutRepo, RemoveAgent, RemoveRepo},
 };
+use muster_store::{Member, Stop};
 
 use super::{
     Result, Transition,
@@ -11,19 +12,6 @@ use super::{
     validate::{self, require},
 };
 use crate::books::Books;
-
-impl Transition for GetRoster {
-    type Output = Roster;
-
-    async fn apply(self, books: &mut Books) -> Result<Roster> {
-        let roster = &books.roster;
-        Ok(Roster {
-            agents: roster.agents.listed(),
-            repos: roster.repos.listed(),
-            workers: roster.workers.iter().cloned().collect(),
-        })
-    }
-}
 
 impl Transition for PutAgent {
     type Output = ();
@@ -57,6 +45,8 @@ impl Transition for PutAgent {
             let known = TOOL_NAMES.join(", ");
             return Err(Fault::Invalid(format!("there is no tool named {unknown:?}; the tools are {known}")).into());
         }
+        validate::labels(&agent.labels)?;
+        books.told.clear();
         books.enrol(|roster| &mut roster.agents, agent).await?;
         resume_daily_work(books).await
     }
@@ -69,7 +59,8 @@ impl Transition for RemoveAgent {
         books.roster.agents.find(&self.0).map_err(Fault::NotFound)?;
         books.roster.agents.check_changeable(&self.0)?;
         check_unused(&self.0, books.database().await?.unfinished_task(Some(&self.0), None).await?)?;
-        Ok(books.strike(|roster| &mut roster.agents, &self.0).await?)
+        books.strike(|roster| &mut roster.agents, &self.0).await?;
+        Ok(books.strike(|roster| &mut roster.stops, Stop::from(Unit::Agent(self.0)).name()).await?)
     }
 }
 
@@ -84,10 +75,12 @@ impl Transition for PutRepo {
         require(repo.url.starts_with('/') || repo.url.contains(':'), || {
             "`url` must be an absolute path or a git URL".into()
         })?;
+        validate::labels(&repo.labels)?;
         validate::commands(&repo.base, &repo.setup, &repo.check)?;
         if books.roster.repos.get(&repo.name).is_some_and(|known| known.url != repo.url) {
             check_unused(&repo.name, books.database().await?.unfinished_task(None, Some(&repo.name)).await?)?;
         }
+        books.told.clear();
         Ok(books.enrol(|roster| &mut roster.repos, repo).await?)
     }
 }

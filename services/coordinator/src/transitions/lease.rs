@@ -3,18 +3,22 @@
 use std::collections::HashSet;
 
 use muster_protocol::{
-    Worker, WorkerStatus,
+    Worker, WorkerInfo, WorkerStatus, limits,
     messages::{Abandon, Fault, Leave, Orders, Renew, Renewed},
 };
 
-use super::{Result, Transition};
+use super::{
+    Result, Transition,
+    validate::{self, require},
+};
 use crate::books::Books;
 
 impl Transition for Renew {
     type Output = Renewed;
 
     async fn apply(self, books: &mut Books) -> Result<Renewed> {
-        let Self { worker: info, held } = self;
+        let Self { worker: info, held, log } = self;
+        check_identity(books, &info)?;
         match books.roster.workers.get(&info.name).cloned() {
             Some(known) if known.info.session == info.session && known.status == WorkerStatus::Down => {
                 return Err(Fault::Stale.into());
@@ -23,33 +27,46 @@ impl Transition for Renew {
             Some(known) if known.info.session > info.session && books.roster.present.contains(&known.info.session) => {
                 return Err(Fault::Stale.into());
             }
-            Some(known) if known.info.session != info.session => end_session(books, known, Some("was cut off")).await?,
+            Some(known) if known.info.session != info.session && known.status != WorkerStatus::Down => {
+                books.end_session(known, Some("was cut off")).await?;
+            }
             _ => {}
         }
 
         let granted: HashSet<_> = books.queue.leases(&info.name).collect();
         let held = HashSet::from_iter(held);
-        let orders = Orders {
-            start: granted.difference(&held).copied().collect(),
-            stop: held.difference(&granted).copied().collect(),
-        };
-        let valid_for = books.settings.lease;
+        let (start, stop) =
+            (granted.difference(&held).copied().collect(), held.difference(&granted).copied().collect());
+        let renewed =
+            Renewed { valid_for: books.settings.lease, orders: Orders { session: info.session, start, stop } };
         books.roster.present.insert(info.session);
-        let worker = Worker { info, status: WorkerStatus::Up, expires_at: books.now + valid_for };
-        books.enrol(|roster| &mut roster.workers, worker).await?;
-        Ok(Renewed { valid_for, orders })
+        books.watch.log(&info.name, log, books.now);
+        books.put_worker(Worker { info, status: WorkerStatus::Up, expires_at: books.now + renewed.valid_for }).await?;
+        Ok(renewed)
     }
+}
+
+/// A joined worker is who it enrolled as, and a built-in one takes no joined worker's name.
+fn check_identity(books: &Books, info: &WorkerInfo) -> std::result::Result<(), Fault> {
+    let enrolled = books.roster.enrolments.get(&info.name).map(|enrolment| enrolment.id);
+    if enrolled != books.sender || enrolled.is_some_and(|id| id != info.id) {
+        return Err(Fault::Denied(format!("the worker {} has been removed, or another has its name", info.name)));
+    }
+    require(info.slots <= limits::SLOTS, || format!("a worker has at most {} slots", limits::SLOTS))?;
+    validate::labels(&info.labels)
 }
 
 impl Transition for Leave {
     type Output = ();
 
     async fn apply(self, books: &mut Books) -> Result<()> {
-        let leaving = books.roster.live_workers().find(|worker| worker.info.session == self.0).cloned();
-        match leaving {
-            Some(worker) => end_session(books, worker, None).await,
-            None => Ok(()),
-        }
+        let is_it =
+            |worker: &&Worker| worker.info.session == self.0 && books.sender.is_none_or(|id| id == worker.info.id);
+        let Some(worker) = books.roster.live_workers().find(is_it).cloned() else { return Ok(()) };
+        Ok(match books.is_ephemeral(&worker.info.name) && books.sender.is_some() {
+            true => books.dismiss(&worker.info.name).await,
+            false => books.end_session(worker, None).await,
+        }?)
     }
 }
 
@@ -60,23 +77,4 @@ impl Transition for Abandon {
         books.leased(self.0).await?.ok_or(Fault::Stale)?;
         Ok(books.recover(self.0.run, "the run crashed; it resumes from its last step").await?)
     }
-}
-
-/// Marks a worker down and queues its runs again. `mishap` says what became of it, unless it left in good order.
-pub async fn end_session(books: &mut Books, worker: Worker, mishap: Option<&str>) -> Result<()> {
-    let name = &worker.info.name;
-    for lease in books.queue.leases(name).collect::<Vec<_>>() {
-        match mishap {
-            Some(mishap) => {
-                books.recover(lease.run, &format!("worker {name} {mishap}; the run resumes from its last step")).await?
-            }
-            None => {
-                books
-                    .interrupt(lease.run, &format!("worker {name} stopped; the run resumes from its last step"))
-                    .await?
-            }
-        }
-    }
-    books.roster.present.remove(&worker.info.session);
-    Ok(books.enrol(|roster| &mut roster.workers, Worker { status: WorkerStatus::Down, ..worker }).await?)
 }

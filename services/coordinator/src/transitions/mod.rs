@@ -1,5 +1,6 @@
 //! One file for each way in which the state changes.
 
+mod access;
 mod advance;
 mod attend;
 mod cancel;
@@ -7,7 +8,10 @@ mod commit;
 mod create;
 mod enrol;
 mod lease;
+mod observe;
 mod open;
+mod pools;
+mod relay;
 mod resume;
 mod sweep;
 mod update;

@@ -1,7 +1,7 @@
 //! The ways in which stopped work starts again: a retry, a comment, an approval, or money.
 
 use muster_protocol::{
-    Author, Comment, Costed, Effort, EventKind, Need, News, Task, TaskId, TaskStatus, limits,
+    Author, Comment, Costed, Effort, EventKind, Need, News, Stage, Task, TaskId, TaskStatus, limits,
     messages::{AddComment, ApproveTask, Fault, RetryTask},
 };
 
@@ -19,7 +19,8 @@ impl Transition for RetryTask {
         let refuse = |why: String| Err(Fault::Conflict(format!("task {} {why}", task.id.short())).into());
         if let Some(parent) = task.parent {
             let goal = books.task(parent).await?;
-            let is_awaited = goal.run.is_none() && !goal.status.is_finished() && current_parts(goal).contains(&task.id);
+            let is_watching = goal.progress.stage == Stage::Children && !goal.status.is_finished();
+            let is_awaited = is_watching && current_parts(goal).contains(&task.id);
             if !is_awaited && task.status.is_finished() {
                 return refuse(format!("is {}, and its goal {} has moved on", task.status, parent.short()));
             }
@@ -65,16 +66,24 @@ impl Transition for AddComment {
     async fn apply(self, books: &mut Books) -> Result<Comment> {
         let task = named_task(books, self.task).await?;
         validate::text("body", &self.body)?;
-        require(task.comments < limits::COMMENTS_PER_TASK, || {
+        require(task.comments < limits::COMMENTS_PER_TASK || task.needs.is_some(), || {
             format!("the task has {} comments, which is the limit", limits::COMMENTS_PER_TASK)
         })?;
         let comment = books.comment(task.id, Author::Person, self.body.clone()).await?;
-        for id in tree(&task) {
-            if books.task(id).await?.needs.is_some_and(|needs| needs != Need::Child) {
-                if id != task.id {
-                    books.comment(id, Author::Person, self.body.clone()).await?;
+        let mut parts = books.tasks(current_parts(&task)).await?.into_iter();
+        match task.needs {
+            // It answers the one part that the goal's reason quotes, and no other's question.
+            Some(Need::Child) => {
+                if let Some(quoted) = parts.find(|part| part.needs.is_some()) {
+                    books.comment(quoted.id, Author::Person, self.body).await?;
+                    resume(books, quoted.id, News::Commented).await?;
                 }
-                resume(books, id, News::Commented).await?;
+            }
+            Some(_) => resume(books, task.id, News::Commented).await?,
+            None => {
+                for part in parts.filter(|part| !part.status.is_finished()) {
+                    books.comment(part.id, Author::Person, format!("(On the whole goal.) {}", self.body)).await?;
+                }
             }
         }
         Ok(comment)

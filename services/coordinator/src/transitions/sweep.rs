@@ -1,11 +1,12 @@
 use std::time::Duration;
 
-use muster_protocol::{Need, TaskStatus, limits, messages::ListTasks};
+use muster_protocol::{Need, TaskStatus, Worker, limits, messages::ListTasks};
 
-use super::{Result, Transition, lease::end_session, resume};
+use super::{Result, Transition, resume};
 use crate::books::Books;
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(2);
+const FORGET_AFTER: Duration = Duration::from_secs(60 * 60);
 const MOST_ASKED_AGAIN: usize = 1000;
 
 /// Does what the passing of time calls for, and repairs what lost messages left undone.
@@ -18,8 +19,17 @@ impl Transition for Sweep {
         let now = books.now;
         let expired: Vec<_> = books.roster.live_workers().filter(|worker| worker.expires_at <= now).cloned().collect();
         for worker in expired {
-            end_session(books, worker, Some("did not renew its lease")).await?;
+            books.end_session(worker, Some("did not renew its lease")).await?;
         }
+
+        let is_gone =
+            |worker: &&Worker| now.since(worker.expires_at) >= FORGET_AFTER && books.is_ephemeral(&worker.info.name);
+        for name in
+            books.roster.workers.iter().filter(is_gone).map(|worker| worker.info.name.clone()).collect::<Vec<_>>()
+        {
+            books.dismiss(&name).await?;
+        }
+        books.explain_unplaced_runs().await?;
 
         let overdue = books.awaiting.iter().filter(|(_, asked)| now.since(**asked) >= ASK_AGAIN_AFTER);
         for task in overdue.map(|(task, _)| *task).take(MOST_ASKED_AGAIN).collect::<Vec<_>>() {

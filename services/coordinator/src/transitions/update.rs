@@ -1,5 +1,5 @@
 use muster_protocol::{
-    Costed, EventKind, Task,
+    Costed, EventKind, Run, RunStatus, Task, TaskStatus,
     messages::{Fault, UpdateTask},
 };
 
@@ -51,7 +51,13 @@ impl Transition for UpdateTask {
 
 /// With no command, the goal is unchecked.
 pub async fn set_check(books: &mut Books, goal: &Task, command: Option<String>) -> Result<()> {
-    if goal.spec.unchecked && command.is_some() && goal.landed.is_some() {
+    if (goal.spec.unchecked, &goal.spec.check) == (command.is_none(), &command) {
+        return Ok(());
+    }
+    if goal.status == TaskStatus::Done {
+        return Err(Fault::Conflict(format!("task {} is done, so its check is history", goal.id.short())).into());
+    }
+    if goal.spec.unchecked && goal.landed.is_some() {
         let conflict = format!(
             "work of {} has landed unchecked; finish it unchecked, or cancel it and start again",
             goal.id.short()
@@ -59,7 +65,13 @@ pub async fn set_check(books: &mut Books, goal: &Task, command: Option<String>) 
         return Err(Fault::Conflict(conflict).into());
     }
     for id in tree(goal) {
-        books.task_mut(id).await?.spec.unchecked = command.is_none();
+        let task = books.task_mut(id).await?;
+        task.spec.unchecked = command.is_none();
+        if let Some(run) = task.run
+            && let Run { status: RunStatus::Running, agent: None, .. } = books.run(run).await?
+        {
+            books.interrupt(run, "the check has changed, so the run starts again").await?;
+        }
     }
     books.task_mut(goal.id).await?.spec.check = command;
     Ok(())

@@ -1,6 +1,6 @@
 //! Checks of what callers send.
 
-use muster_protocol::{check_name, limits, messages::Fault};
+use muster_protocol::{Labels, check_name, limits, messages::Fault};
 
 pub fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<(), Fault> {
     if holds { Ok(()) } else { Err(Fault::Invalid(complaint())) }
@@ -29,6 +29,11 @@ pub fn commands(base: &Option<String>, setup: &Option<String>, check: &Option<St
     argument("base", base.as_deref())?;
     argument("setup", setup.as_deref().filter(|setup| !setup.is_empty()))?;
     argument("check", check.as_deref())
+}
+
+pub fn labels(labels: &Labels) -> Result<(), Fault> {
+    require(labels.len() <= limits::LABELS, || format!("there can be at most {} labels", limits::LABELS))?;
+    labels.iter().try_for_each(|(key, value)| name(key).and(name(value)))
 }
 
 pub fn name(name: &str) -> Result<(), Fault> {

@@ -18,10 +18,10 @@ pub type Judged<T> = Result<T, String>;
 
 impl Job<'_> {
     pub(super) async fn check(&mut self) -> Result<(), Halt> {
-        let site = Site::open(self.host, self.target()?).await?;
+        let site = self.site().await?;
         let outcome = match self.candidate(&site).await? {
             Ok(candidate) => Outcome::Checked(candidate),
-            Err(evidence) => Outcome::Rejected { tip: site.tip.clone(), evidence },
+            Err(evidence) => Outcome::Rejected { evidence },
         };
         self.finish(outcome).await
     }
@@ -45,7 +45,7 @@ impl Job<'_> {
         };
         let changes = site.workspace.changes(&site.tip, &commit).await?;
         let protected = muster_git::protected(site.target.repo.protect.as_deref(), site.check()?, &changes);
-        self.journal.changes().objects = Some(site.workspace.pack(&commit, std::slice::from_ref(&site.tip)).await?);
+        self.journal.changes().objects = Some(site.pack(&commit, None).await?);
         Ok(Ok(Candidate { run: self.brief.run.id, onto: site.tip.clone(), commit, check, protected }))
     }
 

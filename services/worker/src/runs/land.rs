@@ -27,7 +27,7 @@ impl Job<'_> {
 
     /// Returns nothing if the branch moved meanwhile.
     async fn try_to_land(&mut self) -> Result<Option<Outcome>, Halt> {
-        let site = Site::open(self.host, self.target()?).await?;
+        let site = self.site().await?;
         let into_base = self.brief.run.kind == RunKind::Merge;
         let (branch, old) = match into_base {
             true => (site.base.branch.clone(), Some(site.base.commit.clone())),
@@ -46,11 +46,11 @@ impl Job<'_> {
         let new = match proposal {
             Ok(new) if old.as_ref() == Some(&new) => return landed(new),
             Ok(new) => new,
-            Err(evidence) => return Ok(Some(Outcome::Rejected { tip: site.tip.clone(), evidence })),
+            Err(evidence) => return Ok(Some(Outcome::Rejected { evidence })),
         };
         let change = RefMove { branch: branch.clone(), old, new };
         let changes = self.journal.changes();
-        changes.objects = Some(site.workspace.pack(&change.new, &[site.tip.clone(), site.base.commit.clone()]).await?);
+        changes.objects = Some(site.pack(&change.new, None).await?);
         changes.entries.push(Entry::Landing(change.clone()));
         self.journal.announce(format!("landing on {branch}")).await?;
 
@@ -93,22 +93,21 @@ impl Job<'_> {
         Ok(self.verified(site, &candidate.onto, &candidate.commit).await?.map(|(commit, _)| commit))
     }
 
+    /// Even a fast-forward is checked, since the branch or the check may have changed since the last part landed.
     async fn merged_into_base(&mut self, site: &Site<'_>) -> Result<Judged<Oid>, Halt> {
-        let (base, work) = (&site.base.commit, &self.needs("landed work", &self.brief.task.landed)?.commit);
-        site.mirror.ensure(work).await?;
+        let (base, work) = (&site.base.commit, &site.tip);
         if site.workspace.is_ancestor(work, base).await? {
             return Ok(Ok(base.clone()));
         }
-        if site.workspace.is_ancestor(base, work).await? {
-            return Ok(Ok(work.clone()));
+        let mut commit = work.clone();
+        if !site.workspace.is_ancestor(base, work).await? {
+            let Merged { tree, conflicts } = site.workspace.merge(base, work).await?;
+            if !conflicts.is_empty() {
+                return Ok(Err(format!("It conflicts with {}, in {}.", site.base.branch, named(&conflicts))));
+            }
+            let (parents, message) = ([base.clone(), commit], format!("Merge {}", site.target.branch));
+            commit = site.workspace.commit(&tree, &parents, &message, self.brief.run.updated_at).await?;
         }
-        let Merged { tree, conflicts } = site.workspace.merge(base, work).await?;
-        if !conflicts.is_empty() {
-            return Ok(Err(format!("It conflicts with {}, in {}.", site.base.branch, named(&conflicts))));
-        }
-        let message = format!("Merge {}", site.target.branch);
-        let commit =
-            site.workspace.commit(&tree, &[base.clone(), work.clone()], &message, self.brief.run.updated_at).await?;
         Ok(self.run_check(site, &commit).await?.map(|_| commit))
     }
 }

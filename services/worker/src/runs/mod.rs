@@ -7,13 +7,14 @@ mod work;
 
 use muster_agent::{Halt, Journal};
 use muster_protocol::{
-    Brief, Lease, Outcome, Pause, RunKind, Target,
+    Brief, Lease, Outcome, Pause, RunKind,
     messages::{OpenRun, Then},
 };
 
 use crate::{
-    Host,
+    Host, Upstream,
     journal::{RunJournal, ask},
+    site::Site,
 };
 
 struct Job<'a> {
@@ -26,6 +27,12 @@ struct Job<'a> {
 pub async fn carry_out(host: &Host, lease: Lease) {
     let Ok(brief) = ask(&host.bus, &OpenRun(lease)).await else { return };
     let mut job = Job { host, brief: &brief, journal: RunJournal::new(&host.bus, &brief.run) };
+    let name = format!("the {} run of task {}", brief.run.kind, brief.task.id.short());
+    // The built-in worker shares its log with the fleet, whose activity feed says as much.
+    let is_joined = matches!(host.settings.upstream, Upstream::Relay(_));
+    if is_joined {
+        tracing::info!("took up {name}, at step {}", brief.run.steps);
+    }
     // Boxed, so that a run takes only the memory of its own kind.
     let ended = match brief.run.kind {
         RunKind::Plan => Box::pin(job.plan()).await,
@@ -35,14 +42,17 @@ pub async fn carry_out(host: &Host, lease: Lease) {
         RunKind::Land | RunKind::Merge => Box::pin(job.land()).await,
         RunKind::Report => Box::pin(job.report()).await,
     };
+    if is_joined {
+        tracing::info!("let go of {name}");
+    }
     if let Err(Halt::Trouble(reason)) = ended {
         let _ = job.journal.commit(Then::Pause(Pause::attention(reason))).await;
     }
 }
 
 impl<'a> Job<'a> {
-    fn target(&self) -> Result<&'a Target, Halt> {
-        self.needs("repo", &self.brief.target)
+    async fn site(&self) -> Result<Site<'a>, Halt> {
+        Site::open(self.host, self.needs("repo", &self.brief.target)?, self.brief.run.lease()).await
     }
 
     /// Something that the orchestrator puts in place before it starts a run of this kind.

@@ -11,6 +11,7 @@ use crate::{
     journal::RunJournal,
     prompts::{self, Scene, UnderReview},
     site::Site,
+    upstream::Reached,
 };
 
 const AGENTS_MD_BYTES: usize = 32 * 1024;
@@ -21,18 +22,20 @@ impl<'a> Job<'a> {
         let (agent, (transcript, _)) = (self.agent()?, self.recall().await?);
         let controls =
             vec![Control::Plan(self.brief.team.clone()), Control::AskHuman, Control::Comment, Control::GiveUp];
-        let Some(target) = &self.brief.target else {
+        if self.brief.target.is_none() {
             let bench =
                 agent.workdir.as_ref().map(|workdir| Bench::in_workdir(self.host, agent, workdir)).transpose()?;
             return self
-                .converse(transcript, &Scene::default(), bench.unwrap_or_default().read_only(), controls)?
+                .converse(transcript, &Scene::default(), bench.unwrap_or_default().read_only(), controls)
+                .await?
                 .run()
                 .await;
-        };
-        let site = Site::open(self.host, target).await?;
+        }
+        let site = self.site().await?;
         let scene = self.describe(&site, &site.tip).await?;
         site.workspace.checkout(&site.tip).await?;
-        self.converse(transcript, &scene, Bench::for_reading(agent, site.sandbox(Access::Confined))?, controls)?
+        self.converse(transcript, &scene, Bench::for_reading(agent, site.sandbox(Access::Confined))?, controls)
+            .await?
             .run()
             .await
     }
@@ -40,7 +43,7 @@ impl<'a> Job<'a> {
     pub(super) async fn review(&mut self) -> Result<(), Halt> {
         let (agent, (transcript, _)) = (self.agent()?, self.recall().await?);
         let candidate = self.needs("candidate", &self.brief.task.progress.candidate)?;
-        let site = Site::open(self.host, self.target()?).await?;
+        let site = self.site().await?;
         self.journal.fetch_objects(candidate.run, &site.workspace).await?;
         site.workspace.checkout(&candidate.commit).await?;
 
@@ -54,12 +57,12 @@ impl<'a> Job<'a> {
         // The reviewer's AGENTS.md is the one from before the change.
         let scene = Scene { review: Some(review), ..self.describe(&site, &candidate.onto).await? };
         let bench = Bench::for_reading(agent, site.sandbox(Access::Confined))?;
-        self.converse(transcript, &scene, bench, vec![Control::Verdict])?.run().await
+        self.converse(transcript, &scene, bench, vec![Control::Verdict]).await?.run().await
     }
 
     pub(super) async fn report(&mut self) -> Result<(), Halt> {
         let (transcript, _) = self.recall().await?;
-        self.converse(transcript, &Scene::default(), Bench::default(), Vec::new())?.run().await
+        self.converse(transcript, &Scene::default(), Bench::default(), Vec::new()).await?.run().await
     }
 
     pub(super) fn agent(&self) -> Result<&'a Agent, Halt> {
@@ -84,6 +87,9 @@ impl<'a> Job<'a> {
         if let Some(check) = check.filter(|_| opens_the_goal && site.target.repo.check.is_none()) {
             self.journal.changes().notices.push(format!("no check was given; guessed `{check}` from the repo"));
         }
+        if site.target.repo.base.is_none() {
+            self.journal.changes().base = Some(site.base.branch.clone());
+        }
         Ok(Scene {
             check: check.map(Into::into),
             agents_md: site.workspace.read(commit, "AGENTS.md", AGENTS_MD_BYTES).await?,
@@ -93,15 +99,15 @@ impl<'a> Job<'a> {
     }
 
     /// The agent's session, opened with its prompt if it has not begun.
-    pub(super) fn converse<'s, 'b>(
+    pub(super) async fn converse<'s, 'b>(
         &'s mut self,
         transcript: Transcript,
         scene: &Scene,
         bench: Bench<'b>,
         mut controls: Vec<Control>,
-    ) -> Result<Session<'s, RunJournal<'a>, Bench<'b>>, Halt> {
+    ) -> Result<Session<'s, RunJournal<'a>, Reached<'a>, Bench<'b>>, Halt> {
         let agent = self.agent()?;
-        let model = self.host.settings.models.get(&agent.model)?;
+        let model = self.host.model(&agent.model, self.brief.run.lease()).await?;
         let opening = transcript.is_empty().then(|| prompts::opening(self.brief, scene)).transpose()?;
         if opening.is_some() && model.is_unpriced() {
             let notice = format!("{} has no known price, so no dollar budget counts it; set its `prices`", agent.model);

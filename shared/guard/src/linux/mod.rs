@@ -17,8 +17,9 @@ mod sockets;
 mod sys;
 mod toolchains;
 
-use std::{env, io, pin::pin, process::Stdio, time::Duration};
+use std::{env, io, pin::pin, process::Stdio, sync::LazyLock, time::Duration};
 
+use regex::bytes::{NoExpand, Regex};
 use serde::{Deserialize, Serialize};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -80,10 +81,13 @@ pub async fn run(sandbox: &Sandbox, command: &str, timeout: Duration) -> Result<
     Ok(Finished { exit: report?, output: output.into_text() })
 }
 
+/// Some programs colour even a pipe, and the codes would crowd their words out of the limit.
+static COLOURS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid"));
+
 async fn collect(mut pipe: ChildStdout, output: &mut Ends) -> io::Result<()> {
     let mut buffer = Vec::with_capacity(64 * 1024);
     while pipe.read_buf(&mut buffer).await? > 0 {
-        output.push(&buffer);
+        output.push(&COLOURS.replace_all(&buffer, NoExpand(b"")));
         buffer.clear();
     }
     Ok(())

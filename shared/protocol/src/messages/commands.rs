@@ -62,7 +62,7 @@ pub struct RetryTask(pub TaskId);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ApproveTask(pub TaskId);
 
-/// A person's comment. It resumes a task in `needs_input`; on a goal, the children that wait.
+/// A person's comment. It resumes a task in `needs_input`; on a goal that waits for a part, that part.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AddComment {
     pub task: TaskId,

@@ -83,7 +83,7 @@ CREATE TABLE spend (account TEXT COLLATE "C" NOT NULL PRIMARY KEY, cost BIGINT N
 -- Which task a repeated request refers to.
 CREATE TABLE claims (key TEXT COLLATE "C" NOT NULL PRIMARY KEY, task TEXT COLLATE "C" NOT NULL, fingerprint TEXT COLLATE "C" NOT NULL);
 
--- Workers, and the agents and repos that the configuration does not declare.
+-- Workers, tokens, and the agents, repos and pools that the configuration does not declare.
 CREATE TABLE roster (
     kind TEXT COLLATE "C" NOT NULL,
     name TEXT COLLATE "C" NOT NULL,

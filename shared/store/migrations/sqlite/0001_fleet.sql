@@ -82,7 +82,7 @@ CREATE TABLE spend (account TEXT NOT NULL PRIMARY KEY, cost INTEGER NOT NULL) ST
 -- Which task a repeated request refers to.
 CREATE TABLE claims (key TEXT NOT NULL PRIMARY KEY, task TEXT NOT NULL, fingerprint TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
--- Workers, and the agents and repos that the configuration does not declare.
+-- Workers, tokens, and the agents, repos and pools that the configuration does not declare.
 CREATE TABLE roster (
     kind TEXT NOT NULL,
     name TEXT NOT NULL,

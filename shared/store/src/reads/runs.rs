@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use muster_protocol::{
     Run, RunId, Step, limits,
-    messages::{ListRuns, Page, ReadJournal, ReadObjects},
+    messages::{ListRuns, Page, ReadJournal},
 };
 
 use super::{IN_TREE_OF, Limit};
@@ -51,8 +51,8 @@ impl Connection {
         Ok(limit.page(self.records(limit.on(sql)).await?, |step: &Step| step.number))
     }
 
-    pub async fn objects(&mut self, query: &ReadObjects) -> Result<Page<Bytes, u32>> {
-        let of_run = |select| Sql::new(select).bind(query.run).given(" AND step > ?", query.after);
+    pub async fn objects(&mut self, run: RunId, after: Option<u32>) -> Result<Page<Bytes, u32>> {
+        let of_run = |select| Sql::new(select).bind(run).given(" AND step > ?", after);
         let sizes =
             of_run("SELECT step, CAST(length(pack) AS BIGINT) FROM objects WHERE run = ?").then(" ORDER BY step");
         let sizes = self.rows::<(i64, i64)>(sizes).await?;

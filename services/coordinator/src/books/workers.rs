@@ -1,0 +1,91 @@
+//! Workers in the books: their status, and the end of a session or of an enrolment.
+
+use muster_protocol::{Sponsor, Unit, Worker, WorkerInfo, WorkerState, WorkerStatus, messages::Orders};
+use muster_store::{Member, Result, Stop};
+
+use super::Books;
+
+impl Books {
+    pub fn orders_for(&mut self, worker: &WorkerInfo) -> &mut Orders {
+        let fresh = || Orders { session: worker.session, start: Vec::new(), stop: Vec::new() };
+        self.outbox.orders.entry((worker.id, worker.session)).or_insert_with(fresh)
+    }
+
+    /// Stores a worker. One that is not down is up or draining, as it and its operator would have it.
+    pub async fn put_worker(&mut self, mut worker: Worker) -> Result<()> {
+        if worker.status != WorkerStatus::Down {
+            let drains = worker.info.leaving || self.is_stopped(&worker.info.name);
+            worker.status = if drains { WorkerStatus::Draining } else { WorkerStatus::Up };
+        }
+        if self.roster.workers.get(&worker.info.name).is_none_or(|known| known.status != worker.status) {
+            self.outbox.workers.push(worker.clone());
+        }
+        self.enrol(|roster| &mut roster.workers, worker).await
+    }
+
+    /// Marks a worker down and queues its runs again. `mishap` says what became of it, unless it left in good order.
+    pub async fn end_session(&mut self, worker: Worker, mishap: Option<&str>) -> Result<()> {
+        let name = &worker.info.name;
+        let why = format!("worker {name} {}; the run resumes from its last step", mishap.unwrap_or("stopped"));
+        for lease in self.queue.leases(name).collect::<Vec<_>>() {
+            match mishap {
+                Some(_) => self.recover(lease.run, &why).await?,
+                None => self.interrupt(lease.run, &why).await?,
+            }
+        }
+        self.roster.present.remove(&worker.info.session);
+        self.put_worker(Worker { status: WorkerStatus::Down, expires_at: self.now, ..worker }).await
+    }
+
+    /// Takes its runs away, and forgets all about it.
+    pub async fn dismiss(&mut self, name: &str) -> Result<()> {
+        if let Some(worker) = self.roster.workers.get(name).cloned() {
+            self.end_session(worker, None).await?;
+        }
+        self.watch.logs.remove(name);
+        self.strike(|roster| &mut roster.workers, name).await?;
+        self.strike(|roster| &mut roster.enrolments, name).await?;
+        self.strike(|roster| &mut roster.stops, Stop::from(Unit::Worker(name.into())).name()).await
+    }
+
+    pub async fn dismiss_all_of(&mut self, sponsor: &Sponsor) -> Result<()> {
+        let sponsored = self.roster.enrolments.iter().filter(|enrolment| enrolment.sponsor == *sponsor);
+        for name in sponsored.map(|enrolment| enrolment.name.clone()).collect::<Vec<_>>() {
+            self.dismiss(&name).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether nothing is lost by forgetting a worker that has gone. A pool's are for its spawner to remove.
+    pub fn is_ephemeral(&self, name: &str) -> bool {
+        self.pool_of(name).is_none() && self.roster.enrolments.get(name).is_none_or(|enrolment| enrolment.ephemeral)
+    }
+
+    pub fn worker_states(&self) -> Vec<WorkerState> {
+        let state = |worker: &Worker| {
+            let name = &worker.info.name;
+            WorkerState {
+                worker: worker.clone(),
+                running: self.queue.leases(name).len() as u32,
+                pool: self.pool_of(name).map(Into::into),
+                stopped: self.is_stopped(name),
+            }
+        };
+        self.roster.workers.iter().map(state).collect()
+    }
+
+    fn is_stopped(&self, name: &str) -> bool {
+        self.roster.stopped().any(|unit| match unit {
+            Unit::Worker(worker) => worker == name,
+            Unit::Pool(pool) => self.pool_of(name) == Some(pool),
+            Unit::Agent(_) => false,
+        })
+    }
+
+    fn pool_of(&self, name: &str) -> Option<&str> {
+        match &self.roster.enrolments.get(name)?.sponsor {
+            Sponsor::Pool(pool) => Some(pool),
+            Sponsor::Token(_) | Sponsor::Deployment => None,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What is done once a transaction is on disk. All of it may be lost: the sweep and the renewals repair that.
+
+use muster_bus::Bus;
+use muster_protocol::{
+    Event, PublicEvent, Situation, Span, Worker, WorkerId,
+    messages::{Decide, Orders, Pulse},
+};
+use ractor::ActorRef;
+use serde_json::json;
+
+use crate::{Settings, actor::Message, command::command, transitions::Advance};
+
+pub struct Effects {
+    pub orders: Vec<(WorkerId, Orders)>,
+    pub undecided: Vec<Situation>,
+    pub pulse: Option<Pulse>,
+    pub events: Vec<Event>,
+    /// Those whose status has changed.
+    pub workers: Vec<Worker>,
+    pub spans: Vec<Span>,
+}
+
+impl Effects {
+    pub fn carry_out(self, bus: &Bus, settings: &Settings, coordinator: &ActorRef<Message>) {
+        for (worker, orders) in &self.orders {
+            bus.publish(Some(&worker.to_string()), orders);
+        }
+        if let Some(pulse) = &self.pulse {
+            bus.publish(None, pulse);
+        }
+        for situation in self.undecided {
+            tokio::spawn(ask_orchestrator(bus.clone(), situation, coordinator.clone()));
+        }
+        for event in self.events {
+            let subject = format!("events.{}.{}", event.kind, event.task);
+            bus.publish_json(&subject, json!(PublicEvent::from(event)).to_string());
+        }
+        for Worker { info, status, .. } in self.workers {
+            let news = json!({"kind": "worker", "name": info.name, "status": status, "slots": info.slots, "labels": info.labels});
+            bus.publish_json(&format!("events.worker.{}", info.id), news.to_string());
+        }
+        if let Some(trace) = &settings.trace {
+            self.spans.into_iter().for_each(&**trace);
+        }
+    }
+}
+
+/// With no answer, the sweep asks again.
+async fn ask_orchestrator(bus: Bus, situation: Situation, coordinator: ActorRef<Message>) {
+    let (task, version) = (situation.task.id, situation.task.version);
+    if let Ok(decision) = bus.request(&Decide(situation)).await {
+        let _ = coordinator.cast(Message::Command(command(Advance { task, version, decision }, None, drop)));
+    }
+}

@@ -1,0 +1,67 @@
+//! What the runs on one worker share.
+
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Instant,
+};
+
+use muster_bus::Bus;
+use muster_git::Mirrors;
+use muster_guard::{Access, Sandbox};
+use muster_protocol::SessionId;
+use tokio::sync::watch;
+
+use crate::Settings;
+
+pub struct Host {
+    pub bus: Bus,
+    pub mirrors: Mirrors,
+    pub settings: Settings,
+    pub state: watch::Sender<HostState>,
+    /// Tells this process's folders from those that a killed one left.
+    stamp: String,
+    folders: AtomicU64,
+}
+
+/// What passes between the worker's actor and its owner.
+pub struct HostState {
+    pub runs: usize,
+    pub leaving: bool,
+    pub heard_at: Instant,
+    pub dismissal: Option<String>,
+}
+
+impl Host {
+    pub fn new(bus: Bus, settings: Settings) -> Self {
+        Self {
+            mirrors: Mirrors::new(settings.cache.join("mirrors")),
+            state: watch::Sender::new(HostState { runs: 0, leaving: false, heard_at: Instant::now(), dismissal: None }),
+            stamp: SessionId::generate().short(),
+            folders: AtomicU64::new(0),
+            bus,
+            settings,
+        }
+    }
+
+    /// A path that nothing has used. It is short, since the path of a socket inside it is limited.
+    pub fn new_folder(&self) -> PathBuf {
+        self.settings.work.join(format!("{}-{}", self.stamp, self.folders.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// Removes the folders that there are at the time of this call.
+    pub fn clear_folders(&self) -> impl Future<Output = ()> + use<> {
+        let folders: Vec<_> =
+            std::fs::read_dir(&self.settings.work).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        async move {
+            for folder in folders {
+                muster_git::remove_tree(&folder).await;
+            }
+        }
+    }
+
+    pub fn sandbox(&self, workspace: PathBuf, temp: PathBuf) -> Sandbox {
+        let hidden = vec![self.settings.home.clone()];
+        Sandbox { workspace, temp, readable: Vec::new(), cache: None, hidden, access: Access::Confined }
+    }
+}
