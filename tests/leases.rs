@@ -30,7 +30,7 @@ impl Bed {
         let listen = format!("{}:7412", own_loopback_address()).parse().unwrap();
         let nats = if setup.nats { Some(ManagedNats::start(listen, folder.path()).await.unwrap()) } else { None };
         let bus = match &nats {
-            Some(nats) => Bus::nats(&nats.url(), "default").await.unwrap(),
+            Some(nats) => Bus::nats(&nats.login(), "default").await.unwrap(),
             None => Bus::in_process(),
         };
         let database = if setup.postgres {
