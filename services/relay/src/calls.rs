@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
+use futures::{FutureExt, StreamExt};
+use muster_bus::Bus;
 use muster_models::{Error, Models, Prompt};
 use muster_protocol::{
-    Charge, Price, Quote, Reply, ToolSpec,
+    Charge, Price, Quote, ToolSpec,
     messages::{AdmitCall, AdmittedCall, Fault, MeterCall},
 };
-use muster_uplink::wire::{Call, GetPrice, Tool};
+use muster_uplink::wire::{self, Call, CallOutcome, GetPrice, Tool};
 
 use crate::exchange::{Serve, Visit};
 
-/// After this the reply is handed over, and the call stays charged at its reservation.
+/// After this the reply, which is paid for, is handed over all the same.
 const METERING: Duration = Duration::from_secs(60);
 
 impl Serve for GetPrice {
@@ -23,23 +25,29 @@ impl Serve for GetPrice {
 }
 
 impl Serve for Call<'static> {
-    async fn serve(self, Visit { caller, .. }: &mut Visit) -> Result<Result<Reply, Error>, Fault> {
-        let (relay, lease) = (&caller.relay, self.lease);
+    async fn serve(self, Visit { caller, sequel, .. }: &mut Visit) -> Result<(), Fault> {
+        let (relay, lease) = (caller.relay.clone(), self.lease);
         let admitted = relay.ask(&AdmitCall { credential: caller.credential.clone(), lease }).await?;
-        let (outcome, charge) = make(&relay.models, &admitted, &self).await;
-        let meter = MeterCall { lease, step: admitted.step, charge };
-        match tokio::time::timeout(METERING, relay.bus.insist(&meter)).await {
-            Ok(Ok(()) | Err(Fault::Stale)) => {}
-            Ok(Err(fault)) => tracing::warn!(run = %lease.run, "a call stays charged at its reservation: {fault}"),
-            Err(_) => {
-                tracing::warn!(run = %lease.run, "a call stays charged at its reservation: no coordinator answers")
-            }
-        }
-        Ok(outcome)
+        let call = async move {
+            let (outcome, charge) = make(&relay.models, &admitted, &self).await;
+            meter(&relay.bus, &MeterCall { lease, step: admitted.step, charge }).await;
+            wire::message(&outcome)
+        };
+        *sequel = call.flatten_stream().boxed();
+        Ok(())
     }
 }
 
-async fn make(models: &Models, admitted: &AdmittedCall, call: &Call<'_>) -> (Result<Reply, Error>, Option<Charge>) {
+async fn meter(bus: &Bus, reading: &MeterCall) {
+    let cause = match tokio::time::timeout(METERING, bus.insist(reading)).await {
+        Ok(Ok(()) | Err(Fault::Stale)) => return,
+        Ok(Err(fault)) => fault.to_string(),
+        Err(_) => "no coordinator answers".into(),
+    };
+    tracing::warn!(run = %reading.lease.run, "a model call was not metered: {cause}");
+}
+
+async fn make(models: &Models, admitted: &AdmittedCall, call: &Call<'_>) -> (CallOutcome, Option<Charge>) {
     let AdmittedCall { model: name, reserved, .. } = admitted;
     let model = match models.get(name) {
         Ok(model) => model,

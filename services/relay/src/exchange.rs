@@ -14,7 +14,7 @@ use muster_protocol::{
     messages::{AdmitRun, AdmittedRun, Authenticate, Fault},
 };
 use muster_trust::Secret;
-use muster_uplink::wire::{self, Ask, BEAT, Frame, Frames};
+use muster_uplink::wire::{self, Ask, BEAT, Frame, Frames, Outgoing};
 
 use crate::Settings;
 
@@ -27,7 +27,7 @@ pub struct Visit {
     /// What follows the request.
     pub upload: Pack,
     /// What is to follow the reply.
-    pub download: Pack,
+    pub sequel: Outgoing,
 }
 
 pub struct Caller {
@@ -70,11 +70,11 @@ pub async fn exchange<A: Serve>(State(relay): State<Arc<Settings>>, request: Req
         let caller = Caller::identify(relay, &head.headers).await?;
         let mut frames = Frames::new(body.into_data_stream());
         let ask: A = frames.message().await?;
-        let mut visit = Visit { caller, upload: frames.into_pack(), download: stream::empty().boxed() };
-        Ok((ask.serve(&mut visit).await?, visit.download))
+        let mut visit = Visit { caller, upload: frames.into_pack(), sequel: stream::empty().boxed() };
+        Ok((ask.serve(&mut visit).await?, visit.sequel))
     };
     let answer = work.map(|done| match done {
-        Ok((reply, pack)) => wire::encode(&reply, pack),
+        Ok((reply, sequel)) => wire::message(&reply).chain(sequel).boxed(),
         Err(fault) => stream::iter([<Frame>::Fault(fault).encode()]).boxed(),
     });
     let with_beats = stream::unfold(answer.flatten_stream().boxed(), |mut answer| async move {

@@ -6,7 +6,7 @@ use muster_protocol::{
     Lease, Oid, RefMove, RunKind, SessionId, Target,
     messages::{AdmittedRun, Fault},
 };
-use muster_uplink::wire::{Fetch, GetBase, GetIdentity, GetTip, IsCheckedOut, Land};
+use muster_uplink::wire::{self, Fetch, GetBase, GetIdentity, GetTip, IsCheckedOut, Land};
 
 use crate::exchange::{Caller, Serve, Visit};
 
@@ -103,7 +103,7 @@ impl Serve for Fetch {
         }
         let (shallow, pack) = repo.tell(repo.mirror.send(&wanted).await)?;
         let hide = discreet(&repo.target);
-        visit.download = pack.map_err(move |error| Error::Relay(hide(error).to_string())).boxed();
+        visit.sequel = wire::data(pack.map_err(move |error| Error::Relay(hide(error).to_string())).boxed());
         Ok(shallow)
     }
 }

@@ -14,10 +14,10 @@ pub use joining::Join;
 use link::Link;
 use muster_bus::Bus;
 use muster_models::Prompt;
-use muster_protocol::{Lease, Price, Reply, WorkerId, messages::Fault};
+use muster_protocol::{Lease, Price, WorkerId, messages::Fault};
 pub use origin::Origin;
 use tokio::sync::watch;
-use wire::{Call, GetPrice, Tool};
+use wire::{Call, CallOutcome, GetPrice, Tool};
 
 /// Every request waits for as long as the fleet is out of reach. The end of the run's lease is what stops it.
 #[derive(Clone)]
@@ -48,8 +48,8 @@ impl Uplink {
         self.link.insist(&GetPrice(lease)).await
     }
 
-    /// Makes the call that the run has reserved. Asking twice is safe, since the coordinator admits it only once.
-    pub async fn call(&self, lease: Lease, prompt: &Prompt<'_>) -> Result<Reply, muster_models::Error> {
+    /// Makes the call that the run has reserved. One that may have been made is never asked for again.
+    pub async fn call(&self, lease: Lease, prompt: &Prompt<'_>) -> CallOutcome {
         let tools = prompt.tools.iter().map(|tool| Tool {
             name: tool.name.into(),
             description: tool.description.into(),
@@ -62,15 +62,14 @@ impl Uplink {
             tools: tools.collect(),
             max_tokens: prompt.max_tokens,
         };
-        self.link.insist(&call).await.unwrap_or_else(|fault| {
-            Err(match fault {
-                Fault::Conflict(_) => {
-                    muster_models::Error::passing("the connection to the relay was lost during the call").billed()
-                }
-                Fault::Stale => muster_models::Error::passing(fault.to_string()),
-                refusal => muster_models::Error::fatal(refusal.to_string()),
-            })
-        })
+        let lost = || muster_models::Error::passing("the connection to the relay was lost during the call").billed();
+        match self.link.insist_with(&call, None).await {
+            Ok(((), mut rest)) => rest.message::<CallOutcome>().await.unwrap_or_else(|_| Err(lost())),
+            // An earlier attempt was admitted, and word of that was lost.
+            Err(Fault::Conflict(_)) => Err(lost()),
+            Err(stale @ Fault::Stale) => Err(muster_models::Error::passing(stale.to_string())),
+            Err(refusal) => Err(muster_models::Error::fatal(refusal.to_string())),
+        }
     }
 
     /// The repo of the lease, for `Mirrors::open_relayed`.

@@ -2,11 +2,14 @@
 
 use std::{
     convert::Infallible,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use muster_git::Pack;
 use muster_http::root_cause;
 use muster_protocol::{VERSION, messages::Fault};
@@ -29,7 +32,7 @@ type Upload<'a> = Option<&'a (dyn Fn() -> Pack + Sync)>;
 pub struct Link {
     doors: Vec<Door>,
     /// Counts the doors that have failed; the next is the one in use.
-    failed: AtomicUsize,
+    failed: Arc<AtomicUsize>,
     bearer: Secret,
 }
 
@@ -58,7 +61,7 @@ impl Link {
         if doors.is_empty() {
             return Err(Error::Url(String::new()));
         }
-        Ok(Self { doors, failed: AtomicUsize::new(0), bearer })
+        Ok(Self { doors, failed: Arc::default(), bearer })
     }
 
     pub async fn insist<A: Ask>(&self, ask: &A) -> Result<A::Reply, Fault> {
@@ -66,7 +69,7 @@ impl Link {
     }
 
     /// Asks until the fleet answers or refuses.
-    pub async fn insist_with<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Pack), Fault> {
+    pub async fn insist_with<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Frames), Fault> {
         let mut pauses = Pauses::default();
         loop {
             match self.attempt(ask, upload).await {
@@ -78,24 +81,26 @@ impl Link {
     }
 
     /// Asks at the URL in use, and turns to the next if that fails.
-    pub async fn attempt<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Pack), Failure> {
-        let failed = self.failed.load(Relaxed);
-        let door = &self.doors[failed % self.doors.len()];
-        let pack = upload.map_or_else(|| stream::empty().boxed(), |pack| pack());
-        let body = Body::wrap_stream(wire::encode(ask, pack).map(Ok::<_, Infallible>));
+    pub async fn attempt<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Frames), Failure> {
+        let (failed, before) = (self.failed.clone(), self.failed.load(Relaxed));
+        let door = &self.doors[before % self.doors.len()];
+        // Requests that fail together turn only once.
+        let turn = move || _ = failed.compare_exchange(before, before.wrapping_add(1), Relaxed, Relaxed);
+        let pack = upload.map_or_else(|| stream::empty().boxed(), |pack| wire::data(pack()));
+        let body = Body::wrap_stream(wire::message(ask).chain(pack).map(Ok::<_, Infallible>));
         let exchange = async {
             let response = door.send(self.request(door, Method::POST, A::PATH).body(body), StatusCode::OK).await?;
-            let mut frames = Frames::new(response.bytes_stream());
+            let turn = turn.clone();
+            let mut frames = Frames::new(response.bytes_stream().inspect_err(move |_| turn()));
             match frames.message().await {
-                Ok(reply) => Ok((reply, frames.into_pack())),
+                Ok(reply) => Ok((reply, frames)),
                 Err(Fault::Unavailable(cause)) => Err(door.unreachable(&cause)),
                 Err(fault) => Err(Failure::Refused(fault)),
             }
         };
         let answer = exchange.await;
         if !matches!(answer, Ok(_) | Err(Failure::Refused(_))) {
-            // Requests that fail together turn only once.
-            let _ = self.failed.compare_exchange(failed, failed.wrapping_add(1), Relaxed, Relaxed);
+            turn();
         }
         answer
     }

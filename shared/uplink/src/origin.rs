@@ -40,7 +40,8 @@ impl Relay for Origin {
     }
 
     fn fetch<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<(Vec<Oid>, Pack)>> {
-        async move { self.link.insist_with(&Fetch(self.lease, wanted.clone()), None).await }.map_err(refused).boxed()
+        let fetch = async move { self.link.insist_with(&Fetch(self.lease, wanted.clone()), None).await };
+        fetch.map_ok(|(shallow, rest)| (shallow, rest.into_pack())).map_err(refused).boxed()
     }
 
     fn land<'a>(

@@ -44,11 +44,16 @@ impl<T: Serialize> Frame<T> {
     }
 }
 
-/// The frames of a message and the pack that follows it.
-pub fn encode(message: &impl Serialize, pack: Pack) -> BoxStream<'static, Bytes> {
+/// Encoded frames that are going out.
+pub type Outgoing = BoxStream<'static, Bytes>;
+
+pub fn message(message: &impl Serialize) -> Outgoing {
+    stream::iter([Frame::Message(message).encode()]).boxed()
+}
+
+pub fn data(pack: Pack) -> Outgoing {
     let failed = |error: muster_git::Error| <Frame>::Fault(Fault::Invalid(error.to_string()));
-    let data = pack.map(move |chunk| chunk.map_or_else(failed, Frame::Data).encode());
-    stream::iter([Frame::Message(message).encode()]).chain(data).boxed()
+    pack.map(move |chunk| chunk.map_or_else(failed, Frame::Data).encode()).boxed()
 }
 
 /// The frames that are coming in. A broken connection is `Fault::Unavailable`.

@@ -1,6 +1,6 @@
 //! What passes between a joined worker and the relay.
 //!
-//! Each request is a POST whose body and response are [`Frame`]s: one message, then the data of a pack, if any. The
+//! Each request is a POST whose body and response are [`Frame`]s: one message, then whatever follows it. The
 //! relay sends beats while it works, so silence always means that it has gone.
 
 mod frames;
@@ -8,7 +8,7 @@ mod frames;
 use std::{borrow::Cow, time::Duration};
 
 use bytes::Bytes;
-pub use frames::{Frame, Frames, encode};
+pub use frames::{Frame, Frames, Outgoing, data, message};
 use muster_bus::NatsLogin;
 use muster_git::{Base, Delivery, Identity, Landing, Wanted};
 use muster_protocol::{Digest, Lease, Message, Oid, Price, Reply, WorkerId};
@@ -51,7 +51,7 @@ asks! {
     "join": Hello => Welcome;
     "bulk": Bulk => Bytes;
     "price": GetPrice => Price;
-    "call": Call<'_> => Result<Reply, muster_models::Error>;
+    "call": Call<'_> => ();
     "git/identity": GetIdentity => Identity;
     "git/base": GetBase => Base;
     "git/tip": GetTip => Option<Oid>;
@@ -90,6 +90,9 @@ pub struct Bulk {
 #[derive(Serialize, Deserialize)]
 pub struct GetPrice(pub Lease);
 
+pub type CallOutcome = Result<Reply, muster_models::Error>;
+
+/// The reply says only that the call is admitted. A [`CallOutcome`] follows it, once the call has been metered.
 #[derive(Serialize, Deserialize)]
 pub struct Call<'a> {
     pub lease: Lease,
