@@ -5,12 +5,13 @@ use std::time::Duration;
 use eventsource_stream::Eventsource;
 use futures::{StreamExt, stream::BoxStream};
 use muster_protocol::{Activity, TaskId};
+use muster_trust::{Pin, pinned_tls};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    PREFIX, Problem, streams,
+    PREFIX, Problem, probes, streams,
     views::{Event, Watch},
 };
 
@@ -43,7 +44,7 @@ pub enum News {
     Step(Activity),
 }
 
-/// Talks to a fleet on this machine: in plain HTTP, and never through a proxy.
+/// Talks to a fleet on this machine, and never through a proxy.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -52,11 +53,20 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &str, token: SecretString) -> Result<Self, ClientError> {
+    /// An `https` URL needs the pin of the fleet's CA.
+    pub fn new(url: &str, token: SecretString, pin: Option<&Pin>) -> Result<Self, ClientError> {
         let url = url.parse().map_err(|error| ClientError::Address(format!("{url}: {error}")))?;
-        // The token travels in the clear, so it goes through no proxy.
+        // On loopback the token travels in the clear, so it goes through no proxy.
         let http = muster_http::client_for(&url).no_proxy().connect_timeout(CONNECT_TIME).read_timeout(SILENCE);
+        let http = pin.into_iter().fold(http, |http, pin| http.tls_backend_preconfigured(pinned_tls(pin)));
         Ok(Self { http: http.build()?, url, token })
+    }
+
+    /// Succeeds if the process at this client's URL is alive.
+    pub async fn health(&self) -> Result<(), ClientError> {
+        let mut url = self.url.clone();
+        url.set_path(probes::PATHS[0]);
+        Self::send(self.http.get(url)).await.map(drop)
     }
 
     /// The events after number `after`, and the steps from now on. The stream ends when the fleet does.

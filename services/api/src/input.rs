@@ -41,14 +41,21 @@ pub(crate) async fn body<T: DeserializeOwned>(body: Body) -> Result<T, Problem> 
         bytes.extend(chunk.map_err(|error| malformed(format!("the body was cut off ({error}); send it again")))?);
         if bytes.len() > REQUEST_BYTES {
             discard(chunks).await;
-            let detail = format!(
-                "the request is over the limit of {REQUEST_BYTES} bytes: put long material in a file in the repo, \
-                 and name that file"
-            );
-            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+            break;
         }
     }
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    json(&bytes)
+}
+
+pub(crate) fn json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    if bytes.len() > REQUEST_BYTES {
+        let detail = format!(
+            "the request is over the limit of {REQUEST_BYTES} bytes: put long material in a file in the repo, and name \
+             that file"
+        );
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+    }
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     Json::from_bytes(json).map(|Json(value)| value).map_err(|error| Problem::new(error.status(), error.body_text()))
 }
 

@@ -6,10 +6,13 @@
 mod access;
 mod client;
 mod handlers;
+mod injection;
 mod input;
+mod link;
 mod openapi;
 mod operations;
 mod presence;
+mod probes;
 mod problem;
 mod pulses;
 mod server;
@@ -20,7 +23,9 @@ pub mod views;
 mod tests;
 
 pub use client::{Client, ClientError, News};
+pub use link::{Entrance, Knock, Link};
 pub use presence::Visit;
+pub use probes::Readiness;
 pub use problem::Problem;
 pub use server::{Api, Settings, start};
 

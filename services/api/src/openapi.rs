@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use axum::http::{Method, StatusCode};
+use muster_protocol::Scope;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema, openapi::path::ParameterIn};
 
 use crate::{PREFIX, Problem, problem};
 
 pub(crate) struct Description {
+    pub scope: Scope,
     pub method: Method,
     pub path: &'static str,
     operation: Value,
@@ -17,9 +19,9 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    pub fn new(name: &str, method: Method, path: &'static str, summary: &str) -> Self {
-        let operation = json!({ "operationId": name, "summary": summary.trim() });
-        let mut this = Self { method, path, operation, parameters: Vec::new(), schemas: BTreeMap::new() };
+    pub fn new(name: &str, scope: Scope, method: Method, path: &'static str, summary: &str) -> Self {
+        let operation = json!({ "operationId": name, "summary": summary.trim(), "security": [{ "token": [scope] }] });
+        let mut this = Self { scope, method, path, operation, parameters: Vec::new(), schemas: BTreeMap::new() };
         let content = this.content::<Problem>(problem::MEDIA_TYPE);
         this.operation["responses"]["default"] = json!({ "description": "A problem", "content": content });
         this
@@ -84,7 +86,7 @@ pub(crate) fn document(descriptions: Vec<Description>) -> Value {
         "security": [{ "token": [] }],
         "components": { "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },
     });
-    for Description { method, path, mut operation, parameters, schemas } in descriptions {
+    for Description { method, path, mut operation, parameters, schemas, .. } in descriptions {
         operation["parameters"] = parameters.into();
         document["paths"][path][method.as_str().to_lowercase()] = operation;
         for (name, schema) in schemas {

@@ -57,11 +57,11 @@ impl Presence {
     }
 
     /// Keeps the coordinator told of the watched goals. One message is in flight at a time, so they arrive in order.
-    pub async fn report(&self, bus: &Bus) {
+    pub async fn report(&self, bus: impl Fn() -> Bus) {
         let mut room = self.room.subscribe();
         loop {
             let goals = room.borrow_and_update().goals();
-            if let Err(fault) = bus.request(&Attend(goals.clone())).await {
+            if let Err(fault) = bus().request(&Attend(goals.clone())).await {
                 tracing::warn!("could not tell the coordinator which goals are watched: {fault}");
             }
             let _ = tokio::time::timeout(REMIND, room.wait_for(|room| room.goals() != goals)).await;

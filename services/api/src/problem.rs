@@ -35,6 +35,10 @@ impl Problem {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
     }
 
+    pub(crate) fn internal(cause: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
+    }
+
     pub(crate) fn stopping() -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the fleet is stopping; try again once it has been started again")
     }
@@ -44,6 +48,7 @@ impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
         let status = match fault {
             Fault::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Fault::Denied(_) => StatusCode::FORBIDDEN,
             Fault::NotFound(_) => StatusCode::NOT_FOUND,
             Fault::Conflict(_) | Fault::Stale => StatusCode::CONFLICT,
             Fault::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,

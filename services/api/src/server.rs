@@ -2,36 +2,51 @@ use std::{io, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
-    extract::State,
-    http::{Method, StatusCode, Uri},
+    extract::{Request, State},
+    http::{Method, StatusCode, Uri, header},
     middleware,
+    response::{IntoResponse, Response},
     routing::get,
-    serve::ListenerExt,
 };
-use muster_bus::{Bus, Subscription};
-use muster_protocol::messages::Pulse;
+use muster_bus::Subscription;
+use muster_protocol::{
+    Scope,
+    messages::{GetMetrics, Pulse},
+};
+use muster_trust::{Peer, Secrets, TlsListener};
 use secrecy::SecretString;
-use serde_json::{Value, json};
-use tokio::{net::TcpListener, task::JoinHandle};
-use tokio_util::sync::CancellationToken;
+use tokio::{
+    net::TcpListener,
+    sync::{Mutex, mpsc, watch},
+    task::JoinHandle,
+    time::timeout,
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    PREFIX, Problem, Visit,
+    Knock, Link, PREFIX, Problem, Readiness, Visit,
     access::{self, Access},
-    openapi, operations,
+    injection, openapi, operations,
     presence::{Presence, Visitor},
     pulses::Pulses,
     streams,
 };
 
+pub(crate) const METRICS: &str = "/metrics";
+pub(crate) const RELAY: &str = "/relay/";
 /// How long requests in flight get to finish once the API stops.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Settings {
     pub listener: TcpListener,
+    /// The admin's.
     pub token: SecretString,
+    pub secrets: Secrets,
     /// `Host` names to accept besides `localhost` and the listener's address, in lower case.
     pub hosts: Vec<String>,
+    /// Take plain HTTP from other hosts.
+    pub plain_http: bool,
+    pub readiness: Readiness,
     /// The fleet lasts until its last client leaves.
     pub on_demand: bool,
 }
@@ -39,7 +54,10 @@ pub struct Settings {
 pub(crate) type App = Arc<Shared>;
 
 pub(crate) struct Shared {
-    pub bus: Bus,
+    pub link: watch::Sender<Link>,
+    pub knocks: mpsc::UnboundedSender<Knock>,
+    pub relayed: TaskTracker,
+    pub secrets: Secrets,
     pub access: Access,
     pub pulses: Pulses,
     pub presence: Presence,
@@ -50,27 +68,40 @@ pub(crate) struct Shared {
 pub struct Api {
     app: App,
     server: JoinHandle<io::Result<()>>,
-    _pulses: Subscription,
+    knocks: Mutex<mpsc::UnboundedReceiver<Knock>>,
+    subscriptions: Vec<Subscription>,
 }
 
-pub async fn start(bus: Bus, Settings { listener, token, hosts, on_demand }: Settings) -> io::Result<Api> {
+pub async fn start(link: Link, settings: Settings) -> io::Result<Api> {
+    let Settings { listener, token, secrets, hosts, plain_http, readiness, on_demand } = settings;
+    let (knocker, knocks) = mpsc::unbounded_channel();
     let app = Arc::new(Shared {
-        bus,
-        access: Access { token, hosts, address: listener.local_addr()?.ip() },
+        link: watch::Sender::new(link),
+        knocks: knocker,
+        relayed: TaskTracker::new(),
+        access: Access { token, hosts, address: listener.local_addr()?.ip(), plain_http },
+        secrets: secrets.clone(),
         pulses: Pulses::new(),
         presence: Presence::new(on_demand),
         stopping: CancellationToken::new(),
     });
-    let hearer = app.clone();
-    let pulses =
-        app.bus.listen::<Pulse>(None, move |pulse| hearer.pulses.hear(pulse)).await.map_err(io::Error::other)?;
+    let subscriptions = subscribe(&app).await.map_err(io::Error::other)?;
     if on_demand {
         let app = app.clone();
-        tokio::spawn(async move { app.stopping.run_until_cancelled(app.presence.report(&app.bus)).await });
+        tokio::spawn(async move { app.stopping.run_until_cancelled(app.presence.report(|| app.bus())).await });
     }
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let server = axum::serve(listener, router(&app)).with_graceful_shutdown(app.stopping.clone().cancelled_owned());
-    Ok(Api { app, server: tokio::spawn(server.into_future()), _pulses: pulses })
+    let service = router(&app, &readiness).into_make_service_with_connect_info::<Peer>();
+    let server = axum::serve(TlsListener::new(listener, secrets), service);
+    let server = tokio::spawn(server.with_graceful_shutdown(app.stopping.clone().cancelled_owned()).into_future());
+    Ok(Api { app, server, knocks: Mutex::new(knocks), subscriptions })
+}
+
+async fn subscribe(app: &App) -> Result<Vec<Subscription>, muster_bus::Error> {
+    let (bus, hearer, answerer) = (app.bus(), app.clone(), app.clone());
+    Ok(vec![
+        bus.listen::<Pulse>(None, move |pulse| hearer.pulses.hear(pulse)).await?,
+        bus.serve_json(injection::SUBJECTS, move |message| injection::answer(answerer.clone(), message)).await?,
+    ])
 }
 
 impl Api {
@@ -84,36 +115,59 @@ impl Api {
         self.app.presence.deserted().await;
     }
 
-    pub async fn stop(mut self) {
+    /// The next request that needs a [`Link`] with an entrance.
+    pub async fn knocked(&self) -> Option<Knock> {
+        self.knocks.lock().await.recv().await
+    }
+
+    /// Moves to another bus. Clients stay connected.
+    pub async fn relink(&mut self, link: Link) -> Result<(), muster_bus::Error> {
+        self.app.link.send_replace(link);
+        self.subscriptions = subscribe(&self.app).await?;
+        Ok(())
+    }
+
+    /// Takes no more requests, and gives those that it is relaying up to `patience` to finish.
+    pub async fn stop(mut self, patience: Duration) {
+        self.subscriptions.clear();
         self.app.stopping.cancel();
-        if tokio::time::timeout(GRACE, &mut self.server).await.is_err() {
+        self.app.relayed.close();
+        let _ = timeout(patience, self.app.relayed.wait()).await;
+        if timeout(GRACE, &mut self.server).await.is_err() {
             self.server.abort();
         }
     }
 }
 
-fn router(app: &App) -> Router {
-    let mut router = Router::new().route("/healthz", get(health));
+fn router(app: &App, readiness: &Readiness) -> Router {
+    let needing = |scope| middleware::from_fn_with_state(scope, access::require);
+    let mut router = readiness.routes().route(METRICS, get(metrics).route_layer(needing(Scope::Read)));
     let mut descriptions = Vec::new();
     for (description, route) in operations::all().into_iter().chain(streams::all()) {
-        router = router.route(&format!("{PREFIX}{}", description.path), route);
+        router = router.route(&format!("{PREFIX}{}", description.path), route.route_layer(needing(description.scope)));
         descriptions.push(description);
     }
     let document = Json(Arc::new(openapi::document(descriptions)));
     router
         .route(&format!("{PREFIX}/openapi.json"), get(document))
-        .fallback(no_route)
+        .fallback(elsewhere)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), access::guard))
         .with_state(app.clone())
 }
 
-async fn health(State(app): State<App>) -> Result<Json<Value>, Problem> {
-    if app.stopping.is_cancelled() { Err(Problem::stopping()) } else { Ok(Json(json!({ "status": "ok" }))) }
+async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
+    let text = muster_telemetry::metrics_text(&app.bus().request(&GetMetrics).await?);
+    Ok(([(header::CONTENT_TYPE, muster_telemetry::METRICS_CONTENT_TYPE)], text))
 }
 
-async fn no_route(uri: Uri) -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, format!("there is no route {}; {PREFIX}/openapi.json lists them", uri.path()))
+async fn elsewhere(State(app): State<App>, request: Request) -> Response {
+    let path = request.uri().path();
+    if path.starts_with(RELAY) {
+        return app.relay(request).await;
+    }
+    let detail = format!("there is no route {path}; {PREFIX}/openapi.json lists them");
+    Problem::new(StatusCode::NOT_FOUND, detail).into_response()
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Problem {

@@ -1,6 +1,7 @@
 //! The two operations that answer with server-sent events.
 
 use axum::{
+    Extension,
     extract::State,
     http::{Method, request::Parts},
     response::{
@@ -11,14 +12,16 @@ use axum::{
 };
 use futures::{Stream, StreamExt, stream};
 use muster_protocol::{
-    Activity, TaskId,
+    Activity, Scope, TaskId,
     limits::PAGE_ITEMS,
     messages::{GetOverview, GetTask, ListEvents},
 };
 use tokio::sync::{broadcast, mpsc};
 
 use crate::{
-    Problem, input,
+    Problem,
+    access::Caller,
+    input,
     openapi::Description,
     presence::Visitor,
     pulses::LOOK_AGAIN,
@@ -38,42 +41,52 @@ type Item = Result<sse::Event, axum::Error>;
 pub(crate) fn all() -> [(Description, MethodRouter<App>); 2] {
     let feed = "Streams the activity feed, from now or from Last-Event-ID, and each run's current `step`.";
     let stay = "Keeps an on-demand fleet running, and at work on the task's goal, while the stream is open.";
-    let feed = Description::new("events", Method::GET, EVENTS, feed).query::<Watch>().header(LAST_EVENT_ID);
-    let stay = Description::new("presence", Method::GET, PRESENCE, stay).query::<Watch>();
+    let feed =
+        Description::new("events", Scope::Read, Method::GET, EVENTS, feed).query::<Watch>().header(LAST_EVENT_ID);
+    let stay = Description::new("presence", Scope::Operate, Method::GET, PRESENCE, stay).query::<Watch>();
     [(feed.reply::<Event>(&[200], MEDIA_TYPE), get(events)), (stay.reply::<String>(&[200], MEDIA_TYPE), get(presence))]
 }
 
-async fn presence(State(app): State<App>, parts: Parts) -> Result<Response, Problem> {
+async fn presence(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    parts: Parts,
+) -> Result<Response, Problem> {
     let visitor = watched(&app, &parts).await?.map_or(Visitor::Client, |task| Visitor::Watching(task.goal()));
     let visit = app.presence.enter(visitor).ok_or_else(Problem::stopping)?;
     let silence = stream::once(async move {
         let _visit = visit;
         std::future::pending().await
     });
-    Ok(respond(&app, silence))
+    Ok(respond(&app, caller, silence))
 }
 
-async fn events(State(app): State<App>, parts: Parts) -> Result<Response, Problem> {
+async fn events(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    parts: Parts,
+) -> Result<Response, Problem> {
     let task = watched(&app, &parts).await?.map(|task| task.id);
     let after = match input::header(&parts, LAST_EVENT_ID)?.filter(|id| !id.is_empty()) {
         Some(id) => id.parse().map_err(|_| Problem::invalid(format!("{LAST_EVENT_ID} {id:?} is no event's number")))?,
-        None => app.bus.request(&GetOverview).await?.last_event,
+        None => app.bus().request(&GetOverview).await?.last_event,
     };
     let (sender, mut receiver) = mpsc::channel(BACKLOG);
     let feed = Feed { steps: app.pulses.steps.subscribe(), app: app.clone(), task, after, sender };
     tokio::spawn(feed.run());
-    Ok(respond(&app, stream::poll_fn(move |context| receiver.poll_recv(context))))
+    Ok(respond(&app, caller, stream::poll_fn(move |context| receiver.poll_recv(context))))
 }
 
 async fn watched(app: &App, parts: &Parts) -> Result<Option<muster_protocol::Task>, Problem> {
     let Some(id) = input::query::<Watch>(parts)?.task else { return Ok(None) };
-    Ok(Some(app.bus.request(&GetTask(id)).await?.item))
+    Ok(Some(app.bus().request(&GetTask(id)).await?.item))
 }
 
-fn respond(app: &App, items: impl Stream<Item = Item> + Send + 'static) -> Response {
+fn respond(app: &App, caller: Caller, items: impl Stream<Item = Item> + Send + 'static) -> Response {
     // Some clients and proxies pass nothing on, not even the headers, before the first byte of the body.
     let opening = stream::iter([Ok(sse::Event::default().comment("open"))]);
     let items = opening.chain(items).take_until(app.stopping.clone().cancelled_owned());
+    let items = items.take_until(caller.shut_out(app.clone()));
     Sse::new(items).keep_alive(KeepAlive::default()).into_response()
 }
 
@@ -107,7 +120,7 @@ impl Feed {
         loop {
             let request = ListEvents { task: self.task, after: Some(self.after), limit: PAGE_ITEMS };
             // A fault passes, and the next look starts from the same place.
-            let Ok(page) = self.app.bus.request(&request).await else { return Some(()) };
+            let Ok(page) = self.app.bus().request(&request).await else { return Some(()) };
             for event in page.items {
                 self.after = event.number;
                 let item = sse::Event::default().id(event.number.to_string()).event(event.kind.to_string());

@@ -20,7 +20,7 @@ use tokio::{
     sync::mpsc,
 };
 
-use crate::{Api, Client, ClientError, News, Settings, views};
+use crate::{Api, Client, ClientError, Link, News, Readiness, Settings, views};
 
 const TOKEN: &str = "the-token";
 
@@ -38,13 +38,16 @@ impl Fixture {
     async fn start(on_demand: bool) -> Self {
         let (bus, listener) = (Bus::in_process(), TcpListener::bind("127.0.0.1:0").await.unwrap());
         let address = listener.local_addr().unwrap().to_string();
-        let settings = Settings { listener, token: TOKEN.into(), hosts: Vec::new(), on_demand };
+        let home = tempfile::tempdir().unwrap();
+        let (secrets, readiness) = (muster_trust::Secrets::open(home.path()), Readiness::default());
+        let (token, hosts) = (TOKEN.into(), Vec::new());
+        let settings = Settings { listener, token, secrets, hosts, plain_http: false, readiness, on_demand };
         let mut this = Self {
-            api: crate::start(bus.clone(), settings).await.unwrap(),
-            client: Client::new(&format!("http://{address}"), TOKEN.into()).unwrap(),
+            api: crate::start(Link { bus: bus.clone(), entrance: None }, settings).await.unwrap(),
+            client: Client::new(&format!("http://{address}"), TOKEN.into(), None).unwrap(),
             task: Arc::new(Mutex::new(Task::new(TaskSpec::default(), None, Timestamp(0)))),
             events: Arc::default(),
-            services: Vec::new(),
+            services: vec![Box::new(home)],
             bus,
             address,
         };
@@ -261,7 +264,7 @@ async fn the_stream_resumes_misses_nothing_and_ends_with_the_fleet() {
     assert_eq!(next().await.unwrap(), "5 a\nb", "an event whose pulse was lost");
 
     let (id, patiently) = (fleet.id(), views::Wait { wait: Some(3600.0) });
-    let stop = tokio::time::sleep(Duration::from_millis(300)).then(|()| fleet.api.stop());
+    let stop = tokio::time::sleep(Duration::from_millis(300)).then(|()| fleet.api.stop(Duration::ZERO));
     let (waited, ()) = tokio::join!(fleet.client.get_task(id, &patiently), stop);
     assert_eq!((waited.unwrap().status, next().await), (TaskStatus::Inbox, None));
 }

@@ -43,9 +43,22 @@ enum Command {
     Init,
     /// Run the fleet in the foreground
     Up(up::Args),
+    /// Join a fleet as a worker, or manage its workers
+    #[command(alias = "workers")]
+    Worker(worker::Args),
+    /// Exit 0 if a fleet or a worker is alive
+    Health(health::Args),
     /// Show what the fleet is doing, and what waits for you
     Status,
-    /// Show a task's transcript and check output, or the activity feed
+    /// List the agents, the workers and the pools
+    Ps,
+    /// Give work again to an agent, a worker, a pool or a machine
+    Start(switch::Args),
+    /// Stop an agent, a worker, a pool or a machine, and lose no work
+    Stop(switch::Args),
+    /// Open a shell, or run a command, on a machine
+    Ssh(ssh::Args),
+    /// Show a task's transcript and check output, a worker's log, or the activity feed
     Logs(logs::Args),
     /// Show what has been spent
     Costs(costs::Args),
@@ -58,6 +71,12 @@ enum Command {
     /// Manage the repos that work lands in
     #[command(subcommand, alias = "repos")]
     Repo(repo::Verb),
+    /// Manage the machines that the fleet reaches over SSH
+    #[command(subcommand, alias = "machines")]
+    Machine(machine::Verb),
+    /// Manage the tokens of API clients, workers and injectors
+    #[command(subcommand, alias = "tokens")]
+    Token(token::Verb),
     /// Prepare a deployment with compose or Kubernetes
     #[command(subcommand)]
     Deploy(deploy::Verb),
@@ -78,7 +97,15 @@ fn execute(Cli { command, json }: Cli) -> Result<Exit> {
             Command::Demo => demo::execute(output).await,
             Command::Init => init::execute(output).await,
             Command::Up(args) => up::execute(args, output).await,
+            Command::Worker(args) => worker::execute(args, output).await,
+            Command::Health(args) => health::execute(args, output).await,
+            Command::Token(verb) => token::execute(verb, output).await,
             Command::Status => status::execute(output).await,
+            Command::Ps => ps::execute(output).await,
+            Command::Start(args) => switch::execute(args, false, output).await,
+            Command::Stop(args) => switch::execute(args, true, output).await,
+            Command::Ssh(args) => ssh::execute(args).await,
+            Command::Machine(verb) => machine::execute(verb, output).await,
             Command::Logs(args) => logs::execute(args, output).await,
             Command::Costs(args) => costs::execute(args, output).await,
             Command::Task(verb) => task::execute(verb, output).await,

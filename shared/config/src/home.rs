@@ -100,16 +100,6 @@ impl Home {
         Some(self.secrets.join("token")).filter(|given| given.exists()).unwrap_or_else(|| self.path.join("token"))
     }
 
-    /// For runs' workspaces. Not created here.
-    pub fn work(&self) -> PathBuf {
-        self.path.join("work")
-    }
-
-    /// For what can be fetched again. Not created here.
-    pub fn cache(&self) -> PathBuf {
-        self.path.join("cache")
-    }
-
     /// The admin API token, made on first use. Processes that ask at once all get the same one.
     pub fn token(&self) -> Result<SecretString, Error> {
         let path = self.token_file();

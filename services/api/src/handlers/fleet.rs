@@ -14,11 +14,11 @@ pub async fn list_costs(app: &App, filter: CostFilter) -> Result<Page<Cost>> {
         goal: optional_task_id(app, filter.goal).await?,
         limit: limit(filter.limit)?,
     };
-    Ok(Page::whole(app.bus.request(&request).await?))
+    Ok(Page::whole(app.bus().request(&request).await?))
 }
 
 pub async fn get_status(app: &App) -> Result<Status> {
-    let overview = app.bus.request(&GetOverview).await?;
+    let overview = app.bus().request(&GetOverview).await?;
     let counts = TaskStatus::VARIANTS.iter().map(|status| (*status, 0)).chain(overview.tasks);
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),

@@ -1,17 +1,25 @@
 //! One function for each operation. They translate; the coordinator judges what is in a request.
 
 mod fleet;
+mod machines;
 mod roster;
 mod runs;
 mod tasks;
+mod tokens;
 
 use std::str::FromStr;
 
 pub(crate) use fleet::*;
-use muster_protocol::{TaskId, limits::PAGE_ITEMS, messages::GetTask};
+pub(crate) use machines::*;
+use muster_protocol::{
+    TaskId, Unit,
+    limits::PAGE_ITEMS,
+    messages::{Fault, GetTask, SetStopped},
+};
 pub(crate) use roster::*;
 pub(crate) use runs::*;
 pub(crate) use tasks::*;
+pub(crate) use tokens::*;
 
 use crate::{Problem, server::App};
 
@@ -23,7 +31,7 @@ type Result<T> = std::result::Result<T, Problem>;
 async fn task_id(app: &App, id: String) -> Result<TaskId> {
     match id.parse() {
         Ok(full) => Ok(full),
-        Err(_) => Ok(app.bus.request(&GetTask(id)).await?.item.id),
+        Err(_) => Ok(app.bus().request(&GetTask(id)).await?.item.id),
     }
 }
 
@@ -42,4 +50,13 @@ fn limit(asked: Option<u32>) -> Result<u32> {
 fn cursor<T: FromStr>(after: Option<String>) -> Result<Option<T>> {
     let wrong = |text| Problem::invalid(format!("{text:?} is no cursor of this list: give a page's `next` as `after`"));
     after.map(|text| text.parse().map_err(|_| wrong(text))).transpose()
+}
+
+async fn set_stopped(app: &App, unit: Unit, stopped: bool) -> Result<()> {
+    Ok(app.bus().request(&SetStopped { unit, stopped }).await?)
+}
+
+fn pick<T>(noun: &str, name: &str, all: Vec<T>, name_of: fn(&T) -> &String) -> Result<T> {
+    let missing = || Fault::NotFound(format!("there is no {noun} {name:?}; `muster {noun} list` shows them")).into();
+    all.into_iter().find(|item| name_of(item) == name).ok_or_else(missing)
 }

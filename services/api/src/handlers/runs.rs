@@ -13,16 +13,16 @@ pub async fn list_runs(app: &App, filter: RunFilter) -> Result<Page<Run>> {
         after: cursor(filter.after)?,
         limit: limit(filter.limit)?,
     };
-    Ok(Page::of(app.bus.request(&request).await?))
+    Ok(Page::of(app.bus().request(&request).await?))
 }
 
 pub async fn get_run(app: &App, id: String) -> Result<Run> {
-    Ok(app.bus.request(&GetRun(run_id(&id)?)).await?.into())
+    Ok(app.bus().request(&GetRun(run_id(&id)?)).await?.into())
 }
 
 pub async fn read_journal(app: &App, id: String, paging: Paging) -> Result<Page<Step>> {
     let request = ReadJournal { run: run_id(&id)?, after: cursor(paging.after)?, limit: limit(paging.limit)? };
-    Ok(Page::of(app.bus.request(&request).await?))
+    Ok(Page::of(app.bus().request(&request).await?))
 }
 
 fn run_id(id: &str) -> Result<RunId> {

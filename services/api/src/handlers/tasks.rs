@@ -33,8 +33,9 @@ pub async fn create_task(app: &App, key: Option<String>, task: NewTask) -> Resul
         setup: task.setup,
         check: task.check,
         unchecked: task.unchecked,
+        labels: task.labels,
     };
-    let created = app.bus.request(&messages::CreateTask { spec, once }).await?;
+    let created = app.bus().request(&messages::CreateTask { spec, once }).await?;
     Ok(Answer(if created.is_new { StatusCode::CREATED } else { StatusCode::OK }, created.task.into()))
 }
 
@@ -62,11 +63,11 @@ pub async fn list_tasks(app: &App, filter: TaskFilter) -> Result<Page<Task>> {
         after: cursor(filter.after)?,
         limit: limit(filter.limit)?,
     };
-    Ok(Page::of(app.bus.request(&request).await?))
+    Ok(Page::of(app.bus().request(&request).await?))
 }
 
 pub async fn get_task(app: &App, id: String, Wait { wait }: Wait) -> Result<Task> {
-    let Some(seconds) = wait else { return Ok(app.bus.request(&messages::GetTask(id)).await?.into()) };
+    let Some(seconds) = wait else { return Ok(app.bus().request(&messages::GetTask(id)).await?.into()) };
     if !(0.0..=LONGEST_WAIT).contains(&seconds) {
         return Err(Problem::invalid(format!("wait is {seconds}: give from 0 to {LONGEST_WAIT} seconds")));
     }
@@ -76,7 +77,7 @@ pub async fn get_task(app: &App, id: String, Wait { wait }: Wait) -> Result<Task
     let request = messages::GetTask(id.to_string());
     loop {
         let in_time = Instant::now() < deadline;
-        let task = match app.bus.request(&request).await {
+        let task = match app.bus().request(&request).await {
             Err(Fault::Unavailable(_)) if in_time => None,
             answer => Some(answer?),
         };
@@ -99,34 +100,34 @@ pub async fn update_task(app: &App, id: String, changes: TaskChanges) -> Result<
         priority: changes.priority,
         check: changes.check,
     };
-    Ok(app.bus.request(&request).await?.into())
+    Ok(app.bus().request(&request).await?.into())
 }
 
 pub async fn cancel_task(app: &App, id: String) -> Result<Task> {
-    Ok(app.bus.request(&messages::CancelTask(task_id(app, id).await?)).await?.into())
+    Ok(app.bus().request(&messages::CancelTask(task_id(app, id).await?)).await?.into())
 }
 
 pub async fn retry_task(app: &App, id: String) -> Result<Task> {
-    Ok(app.bus.request(&messages::RetryTask(task_id(app, id).await?)).await?.into())
+    Ok(app.bus().request(&messages::RetryTask(task_id(app, id).await?)).await?.into())
 }
 
 pub async fn approve_task(app: &App, id: String) -> Result<Task> {
-    Ok(app.bus.request(&messages::ApproveTask(task_id(app, id).await?)).await?.into())
+    Ok(app.bus().request(&messages::ApproveTask(task_id(app, id).await?)).await?.into())
 }
 
 pub async fn add_comment(app: &App, id: String, NewComment { body }: NewComment) -> Result<Answer<Comment>> {
     let request = messages::AddComment { task: task_id(app, id).await?, body };
-    Ok(Answer(StatusCode::CREATED, app.bus.request(&request).await?.into()))
+    Ok(Answer(StatusCode::CREATED, app.bus().request(&request).await?.into()))
 }
 
 pub async fn list_comments(app: &App, id: String, paging: Paging) -> Result<Page<Comment>> {
     let task = task_id(app, id).await?;
     let request = messages::ListComments { task, after: cursor(paging.after)?, limit: limit(paging.limit)? };
-    Ok(Page::of(app.bus.request(&request).await?))
+    Ok(Page::of(app.bus().request(&request).await?))
 }
 
 pub async fn list_activity(app: &App, filter: ActivityFilter) -> Result<Page<Event>> {
     let task = optional_task_id(app, filter.task).await?;
     let request = messages::ListEvents { task, after: cursor(filter.after)?, limit: limit(filter.limit)? };
-    Ok(Page::of(app.bus.request(&request).await?))
+    Ok(Page::of(app.bus().request(&request).await?))
 }

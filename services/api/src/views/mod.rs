@@ -1,16 +1,21 @@
 //! What the API takes and gives, as JSON. Money is in dollars, and times are RFC 3339.
 
 mod fleet;
+mod machines;
 mod roster;
 mod runs;
 mod tasks;
+mod tokens;
 
 pub use fleet::*;
+pub use machines::*;
+pub use muster_protocol::PublicEvent as Event;
 use muster_protocol::messages;
 pub use roster::*;
 pub use runs::*;
 use serde::{Deserialize, Serialize};
 pub use tasks::*;
+pub use tokens::*;
 use utoipa::{IntoParams, ToSchema};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

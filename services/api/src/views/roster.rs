@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
-use muster_protocol::{self as protocol, Land, Listed, Money, NotDollars, ToolPolicy, WorkerStatus};
+use muster_protocol::{self as protocol, Labels, Land, Listed, Money, NotDollars, ToolPolicy};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,6 +20,10 @@ pub struct NewAgent {
     #[serde(default)]
     pub tools: BTreeMap<String, ToolPolicy>,
     pub daily_budget_usd: Option<f64>,
+    /// What a worker must have to run it.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
 }
 
 impl NewAgent {
@@ -33,6 +37,7 @@ impl NewAgent {
             workdir: self.workdir,
             tools: self.tools,
             daily_budget: self.daily_budget_usd.map(Money::from_usd).transpose()?,
+            labels: self.labels,
         })
     }
 }
@@ -48,15 +53,20 @@ pub struct Agent {
     pub workdir: Option<PathBuf>,
     pub tools: BTreeMap<String, ToolPolicy>,
     pub daily_budget_usd: Option<f64>,
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
+    /// It gets no run until it is started.
+    pub stopped: bool,
     /// It comes from the configuration, so the API cannot change it.
     pub declared: bool,
 }
 
-impl From<Listed<protocol::Agent>> for Agent {
-    fn from(Listed { item, declared }: Listed<protocol::Agent>) -> Self {
-        let protocol::Agent { name, role, model, concurrency, max_tokens, workdir, tools, daily_budget } = item;
+impl Agent {
+    pub(crate) fn of(Listed { item, declared }: Listed<protocol::Agent>, stopped: &[String]) -> Self {
+        let protocol::Agent { name, role, model, concurrency, max_tokens, workdir, tools, daily_budget, labels } = item;
+        let stopped = stopped.contains(&name);
         let daily_budget_usd = daily_budget.map(Money::usd);
-        Self { name, role, model, concurrency, max_tokens, workdir, tools, daily_budget_usd, declared }
+        Self { name, role, model, concurrency, max_tokens, workdir, tools, daily_budget_usd, labels, stopped, declared }
     }
 }
 
@@ -75,33 +85,49 @@ pub struct NewRepo {
     pub land: Land,
     /// Gitignore-style patterns for changes that need a person; by default, CI configuration and the check's script.
     pub protect: Option<Vec<String>>,
+    /// What a worker must have to work on it.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
 }
 
 impl NewRepo {
     pub(crate) fn named(self, name: String) -> protocol::Repo {
-        let Self { url, base, setup, check, land, protect } = self;
-        protocol::Repo { name, url, base, setup, check, land, protect }
+        let Self { url, base, setup, check, land, protect, labels } = self;
+        protocol::Repo { name, url, base, setup, check, land, protect, labels }
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Repo {
     pub name: String,
+    /// With `***` in place of any password.
     pub url: String,
     pub base: Option<String>,
     pub setup: Option<String>,
     pub check: Option<String>,
     pub land: Land,
     pub protect: Option<Vec<String>>,
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
     /// It comes from the configuration, so the API cannot change it.
     pub declared: bool,
 }
 
 impl From<Listed<protocol::Repo>> for Repo {
     fn from(Listed { item, declared }: Listed<protocol::Repo>) -> Self {
-        let protocol::Repo { name, url, base, setup, check, land, protect } = item;
-        Self { name, url, base, setup, check, land, protect, declared }
+        let protocol::Repo { name, url, base, setup, check, land, protect, labels } = item;
+        Self { name, url: without_password(&url), base, setup, check, land, protect, labels, declared }
     }
+}
+
+/// Over HTTP the user's name is hidden too, since forges take a token there.
+pub fn without_password(url: &str) -> String {
+    let hidden = url.split_once("://").and_then(|(scheme, rest)| {
+        let (login, _) = rest.split('/').next()?.rsplit_once('@')?;
+        (login.contains(':') || !scheme.contains("ssh")).then(|| format!("{scheme}://***{}", &rest[login.len()..]))
+    });
+    hidden.unwrap_or_else(|| url.into())
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -109,19 +135,19 @@ pub struct Removed {
     pub name: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Worker {
-    pub name: String,
-    pub status: WorkerStatus,
-    pub slots: u32,
-    pub labels: BTreeMap<String, String>,
-    /// When its leases end, unless it renews them.
-    #[schema(format = DateTime)]
-    pub expires_at: String,
-}
-
-impl From<protocol::Worker> for Worker {
-    fn from(protocol::Worker { info, status, expires_at }: protocol::Worker) -> Self {
-        Self { name: info.name, status, slots: info.slots, labels: info.labels, expires_at: expires_at.to_string() }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_url_is_shown_without_its_secret() {
+        for (url, shown) in [
+            ("https://me:p@ss@example.com/a@b.git", "https://***@example.com/a@b.git"),
+            ("https://token@example.com/a", "https://***@example.com/a"),
+            ("ssh://git:pass@example.com:22/a", "ssh://***@example.com:22/a"),
+            ("ssh://git@example.com:22/a", "ssh://git@example.com:22/a"),
+            ("git@example.com:a", "git@example.com:a"),
+            ("/srv/a@b", "/srv/a@b"),
+        ] {
+            assert_eq!(super::without_password(url), shown);
+        }
     }
 }

@@ -62,6 +62,8 @@ pub struct RunFilter {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Step {
     pub number: u32,
+    /// Which of the run's holders wrote it, counted from 1.
+    pub epoch: u32,
     #[schema(format = DateTime)]
     pub at: String,
     pub cost_usd: f64,
@@ -69,9 +71,10 @@ pub struct Step {
 }
 
 impl From<protocol::Step> for Step {
-    fn from(protocol::Step { number, at, cost, entries }: protocol::Step) -> Self {
+    fn from(protocol::Step { number, epoch, at, cost, entries }: protocol::Step) -> Self {
         Self {
             number,
+            epoch: epoch.0,
             at: at.to_string(),
             cost_usd: cost.usd(),
             entries: entries.into_iter().map(Into::into).collect(),

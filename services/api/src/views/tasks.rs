@@ -1,6 +1,8 @@
-use muster_protocol::{self as protocol, Costed, EventKind, Money, Need, RunId, Stage, TaskId, TaskStatus};
+use muster_protocol::{self as protocol, Costed, Labels, Money, Need, Stage, TaskId, TaskStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
+const TITLE_CHARS: usize = 100;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +31,17 @@ pub struct NewTask {
     /// Carry on with an unfinished task that has the same words, repo and agent, if there is one.
     #[serde(default)]
     pub resume: bool,
+    /// What a worker must have to run it or its children, besides the agent's and the repo's labels.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
+}
+
+impl NewTask {
+    pub fn from_words(words: &str) -> Self {
+        let (title, description) = title_and_description(words);
+        Self { title, description, ..Self::default() }
+    }
 }
 
 /// What must be true of the finished work.
@@ -89,6 +102,8 @@ pub struct Task {
     /// The check that its work passed, or else the one that it was given.
     pub check: Option<String>,
     pub unchecked: bool,
+    #[schema(value_type = HashMap<String, String>)]
+    pub labels: Labels,
     /// The protected paths that its work changes.
     pub protected: Vec<String>,
     #[schema(format = DateTime)]
@@ -126,6 +141,7 @@ impl From<Costed<protocol::Task>> for Task {
             setup: spec.setup,
             check: passed.map(|report| report.command).or(spec.check),
             unchecked: spec.unchecked,
+            labels: spec.labels,
             protected,
             created_at: task.created_at.to_string(),
             updated_at: task.updated_at.to_string(),
@@ -177,28 +193,6 @@ impl From<protocol::Comment> for Comment {
     }
 }
 
-/// A line of the activity feed.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Event {
-    /// Counts from 1 across the fleet.
-    pub number: u64,
-    #[schema(format = DateTime)]
-    pub at: String,
-    pub goal: TaskId,
-    pub task: TaskId,
-    pub run: Option<RunId>,
-    pub kind: EventKind,
-    /// The task's status after the event.
-    pub status: TaskStatus,
-    pub text: String,
-}
-
-impl From<protocol::Event> for Event {
-    fn from(protocol::Event { number, at, goal, task, run, kind, status, text }: protocol::Event) -> Self {
-        Self { number, at: at.to_string(), goal, task, run, kind, status, text }
-    }
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 pub struct ActivityFilter {
@@ -215,4 +209,41 @@ pub struct ActivityFilter {
 pub struct Watch {
     /// A task, with its children.
     pub task: Option<String>,
+}
+
+/// The first line is the title. If that is too long to be one, its start is, and the description has every word.
+fn title_and_description(words: &str) -> (String, Option<String>) {
+    let words = words.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+    let (first, rest) = words.split_once('\n').unwrap_or((&words, ""));
+    let title =
+        Vec::from_iter(first.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()))
+            .join(" ");
+    if title.chars().count() <= TITLE_CHARS {
+        return (title, Some(rest.trim_start_matches('\n').to_owned()).filter(|rest| !rest.is_empty()));
+    }
+    let start: String = title.chars().take(TITLE_CHARS - 1).collect();
+    let whole_words = start.rsplit_once(' ').map_or(start.as_str(), |(words, _)| words);
+    (format!("{whole_words}…"), Some(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_goal_means_the_same_however_it_was_saved() {
+        let clean = ("Add a flag".to_owned(), Some("  indented\nmore".to_owned()));
+        assert_eq!(title_and_description("Add a flag\n\n  indented\nmore"), clean);
+        assert_eq!(title_and_description("\u{feff}Add a flag\r\n\r\n  indented\r\nmore\r\n"), clean);
+        assert_eq!(title_and_description(" Add a flag\n"), ("Add a flag".into(), None));
+    }
+
+    #[test]
+    fn a_long_goal_loses_no_word() {
+        for goal in ["déjà vu ".repeat(40) + "end", "語".repeat(700)] {
+            let (title, description) = title_and_description(&goal);
+            assert!(title.chars().count() <= TITLE_CHARS && goal.starts_with(title.strip_suffix('…').unwrap()));
+            assert_eq!(description, Some(goal));
+        }
+    }
 }

@@ -7,7 +7,7 @@ use muster_api::{
 };
 use muster_protocol::{ToolPolicy, role};
 
-use super::source;
+use super::{label, source};
 use crate::{
     exit::{Exit, wrong_call},
     fleet::{Launch, Session},
@@ -53,6 +53,8 @@ pub struct Create {
     /// The most that it may spend in a day
     #[arg(long, value_name = "USD", value_parser = parse_dollars)]
     daily_budget: Option<f64>,
+    #[command(flatten)]
+    needs: label::Needs,
     /// Replace the agent of this name, if there is one
     #[arg(long)]
     replace: bool,
@@ -86,6 +88,7 @@ async fn create(api: &Client, args: Create) -> Result<Agent> {
         workdir: args.workdir.map(absolute).transpose()?,
         tools: args.deny.into_iter().map(|tool| (tool, ToolPolicy::Deny)).collect(),
         daily_budget_usd: args.daily_budget,
+        labels: args.needs.into(),
     };
     Ok(api.put_agent(args.name, &agent).await?)
 }
@@ -113,6 +116,8 @@ fn describe(agent: &Agent) -> String {
         ("Workdir", agent.workdir.as_ref().map(|folder| one_line(&folder.to_string_lossy()))),
         ("Denied", denied.reduce(|list, tool| format!("{list}, {tool}"))),
         ("Daily budget", agent.daily_budget_usd.map(dollars)),
+        ("Labels", label::describe(&agent.labels)),
+        ("Stopped", agent.stopped.then(|| "yes; `muster start` starts it".into())),
         ("From", Some(source(agent.declared))),
     ])
 }

@@ -4,13 +4,21 @@ pub mod agent;
 pub mod costs;
 pub mod demo;
 pub mod deploy;
+pub mod health;
 pub mod init;
+mod label;
 pub mod logs;
+pub mod machine;
+pub mod ps;
 pub mod repo;
 pub mod run;
+pub mod ssh;
 pub mod status;
+pub mod switch;
 pub mod task;
+pub mod token;
 pub mod up;
+pub mod worker;
 
 use muster_api::{ClientError, views::Page};
 

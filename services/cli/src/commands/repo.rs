@@ -4,12 +4,12 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use muster_api::{
     Client,
-    views::{NewRepo, Repo},
+    views::{NewRepo, Repo, without_password},
 };
 use muster_git::Local;
 use muster_protocol::{Land, limits::NAME_CHARS};
 
-use super::source;
+use super::{label, source};
 use crate::{
     exit::{Exit, wrong_call},
     fleet::{Launch, Session},
@@ -53,6 +53,8 @@ pub struct Create {
     /// Paths whose change needs your approval, as in .gitignore; repeat for more
     #[arg(long, value_name = "PATTERN")]
     protect: Option<Vec<String>>,
+    #[command(flatten)]
+    needs: label::Needs,
     /// Replace the repo of this name, if there is one
     #[arg(long)]
     replace: bool,
@@ -72,12 +74,12 @@ pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
 }
 
 async fn create(api: &Client, args: Create) -> Result<Repo> {
-    let Create { name, location, base, check, setup, land, protect, replace } = args;
+    let Create { name, location, base, check, setup, land, protect, needs, replace } = args;
     if !replace && api.list_repos().await?.items.iter().any(|repo| repo.name == name && !repo.declared) {
         return Err(wrong_call(format!("there is already a repo {name:?}: add --replace, or pick another name")));
     }
     let (url, local) = inspect(&location).await?;
-    let repo = api.put_repo(name, &NewRepo { url, base, setup, check, land, protect }).await?;
+    let repo = api.put_repo(name, &NewRepo { url, base, setup, check, land, protect, labels: needs.into() }).await?;
     match local.filter(|_| repo.check.is_none()).map(|local| local.guess.check) {
         Some(Some(guess)) => terminal::note(format!("As the repo stands, its check is {}.", paint::command(&guess))),
         Some(None) => terminal::warn("no check can be guessed for this repo: give one with --check"),
@@ -107,7 +109,8 @@ impl Found {
             if names.is_empty() { error } else { wrong_call(format!("{error}\n--repo also takes a name: {names}")) }
         })?;
         let is_here = |repo: &&Repo| {
-            repo.url == url || Path::new(&repo.url).canonicalize().is_ok_and(|path| path == Path::new(&url))
+            repo.url == without_password(&url)
+                || Path::new(&repo.url).canonicalize().is_ok_and(|path| path == Path::new(&url))
         };
         let repo = match listed.iter().find(is_here) {
             Some(repo) => repo.clone(),
@@ -174,6 +177,7 @@ fn describe(repo: &Repo) -> String {
             "Protect",
             or(&repo.protect.as_ref().map(|paths| paths.join("\n")), "CI configuration and the check's script"),
         ),
+        ("Labels", label::describe(&repo.labels)),
         ("From", Some(source(repo.declared))),
     ])
 }

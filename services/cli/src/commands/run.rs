@@ -2,15 +2,13 @@ use anyhow::{Result, anyhow};
 use muster_api::views::NewTask;
 use muster_config::NO_TEAM;
 
-use super::repo::Found;
+use super::{label, repo::Found};
 use crate::{
     exit::{Exit, wrong_call},
-    fleet::{Launch, Session},
+    fleet::{BUILT_IN, Launch, Session},
     follow,
     terminal::{self, Output, dollars, one_line, paint, parse_dollars},
 };
-
-const TITLE_CHARS: usize = 100;
 
 #[derive(clap::Args)]
 #[command(after_help = "Stop it at any moment; the same command carries on from the step that it had reached.")]
@@ -42,14 +40,13 @@ pub struct Terms {
     /// The most that it may cost [default: 20, or the configuration's]
     #[arg(long, value_name = "USD", value_parser = parse_dollars, allow_negative_numbers = true)]
     budget: Option<f64>,
+    #[command(flatten)]
+    needs: label::Needs,
 }
 
 impl Terms {
     pub fn task(self, words: &str, place: Option<&Found>) -> NewTask {
-        let (title, description) = title_and_description(words);
         NewTask {
-            title,
-            description,
             agent: self.agent,
             repo: place.map(|place| place.repo.name.clone()),
             base: place.and_then(Found::base),
@@ -57,7 +54,8 @@ impl Terms {
             setup: self.setup,
             check: self.check,
             unchecked: self.no_check,
-            ..NewTask::default()
+            labels: self.needs.into(),
+            ..NewTask::from_words(words)
         }
     }
 }
@@ -68,7 +66,12 @@ pub async fn execute(Args { goal, repo, terms }: Args, output: Output) -> Result
     }
     Session::with(Launch::usual()?, async |session| {
         require_team(session).await?;
-        muster_guard::probe().await.map_err(|error| anyhow!("{error}"))?;
+        // A fleet that was already up may have its workers elsewhere.
+        if session.fleet.on_demand
+            || session.api.list_workers().await?.items.iter().all(|worker| worker.name == BUILT_IN)
+        {
+            muster_guard::probe().await.map_err(|error| anyhow!("{error}"))?;
+        }
         let place = Found::find(session, repo.as_deref().unwrap_or(".")).await?;
         let mut request = NewTask { resume: true, ..terms.task(&goal, Some(&place)) };
         settle_check(&mut request, &place, output).await?;
@@ -129,40 +132,5 @@ fn explain_base(Found { repo, local }: &Found) {
     if local.dirty {
         let base = paint::strong(base);
         terminal::note(format!("Uncommitted changes are left out, and untouched: work starts from the tip of {base}."));
-    }
-}
-
-/// The first line is the title. If that is too long to be one, its start is, and the description has every word.
-fn title_and_description(words: &str) -> (String, Option<String>) {
-    let words = words.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
-    let (first, rest) = words.split_once('\n').unwrap_or((&words, ""));
-    let title = one_line(first);
-    if title.chars().count() <= TITLE_CHARS {
-        return (title, Some(rest.trim_start_matches('\n').to_owned()).filter(|rest| !rest.is_empty()));
-    }
-    let start: String = title.chars().take(TITLE_CHARS - 1).collect();
-    let whole_words = start.rsplit_once(' ').map_or(start.as_str(), |(words, _)| words);
-    (format!("{whole_words}…"), Some(words))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_goal_means_the_same_however_it_was_saved() {
-        let clean = ("Add a flag".to_owned(), Some("  indented\nmore".to_owned()));
-        assert_eq!(title_and_description("Add a flag\n\n  indented\nmore"), clean);
-        assert_eq!(title_and_description("\u{feff}Add a flag\r\n\r\n  indented\r\nmore\r\n"), clean);
-        assert_eq!(title_and_description(" Add a flag\n"), ("Add a flag".into(), None));
-    }
-
-    #[test]
-    fn a_long_goal_loses_no_word() {
-        for goal in ["déjà vu ".repeat(40) + "end", "語".repeat(700)] {
-            let (title, description) = title_and_description(&goal);
-            assert!(title.chars().count() <= TITLE_CHARS && goal.starts_with(title.strip_suffix('…').unwrap()));
-            assert_eq!(description, Some(goal));
-        }
     }
 }

@@ -1,19 +1,17 @@
-use std::{
-    io::{self, ErrorKind, Write},
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-};
+use std::io::{self, Write};
 
 use anyhow::{Result, anyhow};
-use muster_config::{Config, Home};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use clap::ValueEnum;
+use muster_bus::Bus;
+use muster_config::{Config, Home, Nats};
+use muster_protocol::messages::GetRoster;
+use muster_telemetry::Tracer;
+use muster_trust::Secrets;
 
 use crate::{
     exit::{self, Exit, wrong_call},
     fleet::{
-        Services,
+        Call, Plan, Process, Seat, Service, Signals, listener,
         lock::{Holder, Lock},
         logging,
     },
@@ -22,118 +20,107 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Run only these services; the others run elsewhere, on the same external NATS
+    #[arg(long, value_name = "SERVICE,…", value_delimiter = ',')]
+    only: Vec<Service>,
     /// Last only while clients are connected. This is how the other commands start a fleet.
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, conflicts_with = "only")]
     on_demand: bool,
 }
 
-pub async fn execute(Args { on_demand }: Args, output: Output) -> Result<Exit> {
+pub async fn execute(Args { only, on_demand }: Args, output: Output) -> Result<Exit> {
     if on_demand {
         // Neither Ctrl-C nor the end of the first client's terminal may stop a fleet that others use.
         let _ = rustix::process::setsid();
     }
-    serve(on_demand, output).await.map(|()| Exit::Success).inspect_err(|error| {
+    serve(only, on_demand, output).await.map(|()| Exit::Success).inspect_err(|error| {
         if on_demand {
             let _ = writeln!(io::stdout(), "{}", exit::explain(error));
         }
     })
 }
 
-async fn serve(on_demand: bool, output: Output) -> Result<()> {
-    logging::start()?;
+async fn serve(only: Vec<Service>, on_demand: bool, output: Output) -> Result<()> {
+    let log = logging::start()?;
     let home = Home::locate().map_err(wrong_call)?;
     let config = Config::load(&home).map_err(wrong_call)?;
-    let lock = Lock::take(home.path()).await?;
-    let mut holder = Holder { pid: std::process::id(), on_demand, url: None, team: None };
-    lock.announce(&holder)?;
-    let listener = bind(config.server.listen, &home).await?;
-    let url = url_of(listener.local_addr()?);
+    let services = chosen(only, &config)?;
+    // The lock leads the home's other commands to the API.
+    let lock = if services.contains(&Service::Api) { Some(Lock::take(home.path()).await?) } else { None };
+    let holder = Holder { pid: std::process::id(), on_demand, ..Holder::default() };
+    lock.iter().try_for_each(|lock| lock.announce(&holder))?;
+    let setting = format!("give `listen` under [server] in {}, or MUSTER_LISTEN,", home.config_file().display());
+    let listener = listener::bind(config.server.listen, &setting).await?;
     let (config, team) = config.with_default_team().await.map_err(wrong_call)?;
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut told_to_stop = async || {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+    let plan = Plan {
+        seat: services.contains(&Service::Worker).then(|| Seat::first_free(&home)).transpose()?,
+        secrets: Secrets::open(home.secrets()),
+        address: listener.local_addr()?,
+        tracer: Tracer::from_env(),
+        home,
+        config,
+        services,
+        on_demand,
+        log,
     };
-    let services = tokio::select! {
-        services = Services::start(&home, config, listener, on_demand) => services?,
-        () = told_to_stop() => return Ok(()),
+    let mut signals = Signals::listen()?;
+    let mut process = tokio::select! {
+        process = Process::start(&plan, listener) => process?,
+        _ = signals.next() => return Ok(()),
     };
 
-    if on_demand {
-        let expected = services.api.expect_client();
-        std::thread::spawn(move || {
-            let _ = io::copy(&mut io::stdin(), &mut io::sink());
-            drop(expected);
-        });
+    let url = listener::local_url(plan.address);
+    tracing::info!("the fleet is up at {url} (pid {}); its home is {}", holder.pid, plan.home.path().display());
+    let holder = Holder { url: Some(url), listen: Some(plan.address), team, ..holder };
+    if let Some(lock) = lock {
+        lock.announce(&holder)?;
+        lock.keep_until_exit();
     }
-    holder = Holder { url: Some(url.clone()), team, ..holder };
-    lock.announce(&holder)?;
-    lock.keep_until_exit();
-    tracing::info!("the fleet is up at {url} (pid {}); its home is {}", holder.pid, home.path().display());
     if let Err(error) = output.show(&holder, |_| String::new()) {
         tracing::warn!("{error}");
     }
-
-    tokio::select! {
-        () = told_to_stop() => {}
-        () = services.api.deserted() => {}
-        () = async {
-            introduce(&services, &holder).await;
-            std::future::pending().await
-        } => {}
-    }
-    tracing::info!("stopping; unfinished work carries on from its last step next time");
-    tokio::select! {
-        () = services.stop() => {}
-        () = told_to_stop() => tracing::warn!("stopped without waiting"),
-    }
-    Ok(())
-}
-
-async fn introduce(services: &Services, holder: &Holder) {
-    match (&holder.team, services.team().await) {
-        (Some(chosen), _) => tracing::info!("{chosen}"),
-        (None, Ok(names)) if names.is_empty() => tracing::warn!("{}", muster_config::NO_TEAM),
-        (None, Ok(names)) => tracing::info!("the team is {}", names.join(", ")),
-        (None, Err(fault)) => tracing::warn!("{fault}"),
-    }
     // An on-demand fleet has nobody to tell; `muster run` looks for itself.
-    if !holder.on_demand
-        && let Err(error) = muster_guard::probe().await
-    {
-        tracing::warn!("{error}");
-    }
-}
+    tokio::spawn(introduce(process.bus(), holder.team, plan.seat.is_some() && !on_demand));
 
-async fn bind(address: SocketAddr, home: &Home) -> Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| {
-        let setting = format!("set `listen` under [server] in {}", home.config_file().display());
-        match error.kind() {
-            ErrorKind::AddrInUse => {
-                anyhow!(
-                    "{address} is already in use: stop the program that listens there, or {setting} to another port"
-                )
-            }
-            _ => anyhow!("could not listen on {address} ({error}): {setting} to an address such as \"127.0.0.1:7411\""),
+    let outcome = loop {
+        tokio::select! {
+            grace = signals.next() => break Ok(grace),
+            call = process.next_call(&plan) => match call {
+                Call::Deserted => break Ok(None),
+                Call::Dismissed(reason) => break Err(anyhow!(reason)),
+                Call::Knock(knock) => process = process.move_to_nats(&plan, knock).await?,
+            },
         }
-    })
+    };
+    signals.unless_repeated(process.stop(&plan, outcome.as_ref().ok().copied().flatten())).await;
+    outcome.map(drop)
 }
 
-/// Where a client on this machine reaches a listener.
-fn url_of(mut address: SocketAddr) -> String {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+fn chosen(only: Vec<Service>, config: &Config) -> Result<Vec<Service>> {
+    if !only.is_empty() && !matches!(config.server.nats, Nats::External(_)) {
+        return Err(wrong_call(
+            "--only needs an external NATS, on which the other services run: set MUSTER_NATS_URL, or `nats` under \
+             [server], to its URL",
+        ));
     }
-    format!("http://{address}")
+    let mut services = if only.is_empty() { Service::value_variants().into() } else { only };
+    services.retain(|service| *service != Service::Worker || config.server.slots > 0);
+    if services.is_empty() {
+        return Err(wrong_call("there is nothing to run: `slots = 0` under [server] turns the worker off"));
+    }
+    Ok(services)
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_listener_on_every_interface_is_reached_on_loopback() {
-        let urls = ["0.0.0.0:7411", "[::]:7411", "192.0.2.1:80"].map(|address| super::url_of(address.parse().unwrap()));
-        assert_eq!(urls, ["http://127.0.0.1:7411", "http://[::1]:7411", "http://192.0.2.1:80"]);
+async fn introduce(bus: Bus, chosen_team: Option<String>, try_sandbox: bool) {
+    if let Some(chosen) = chosen_team {
+        tracing::info!("{chosen}");
+    } else if let Ok(roster) = bus.request(&GetRoster).await {
+        match Vec::from_iter(roster.agents.into_iter().map(|agent| agent.item.name)).join(", ").as_str() {
+            "" => tracing::warn!("{}", muster_config::NO_TEAM),
+            names => tracing::info!("the team is {names}"),
+        }
+    }
+    if try_sandbox && let Err(error) = muster_guard::probe().await {
+        tracing::warn!("{error}");
     }
 }

@@ -4,6 +4,7 @@
 use std::{
     fs::{File, TryLockError},
     io::{self, ErrorKind},
+    net::SocketAddr,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -23,6 +24,7 @@ pub struct Holder {
     pub on_demand: bool,
     /// Absent until it is ready.
     pub url: Option<String>,
+    pub listen: Option<SocketAddr>,
     /// Says which default team it chose, if it chose one.
     pub team: Option<String>,
 }
@@ -34,19 +36,31 @@ pub struct Lock {
 
 impl Lock {
     pub async fn take(home: &Path) -> Result<Self> {
-        let path = home.join(FILE);
-        let file = File::options().write(true).create(true).truncate(false).open(&path);
-        let lock = Self { file: file.with_context(|| unwritable(&path))?, path };
-        let deadline = Instant::now() + PATIENCE;
-        while !acquired(lock.file.try_lock(), &lock.path)? {
-            if Instant::now() > deadline
-                && let Some(holder) = holder(home)?
-            {
+        loop {
+            if let Some(lock) = Self::take_soon(home.join(FILE)).await? {
+                return Ok(lock);
+            }
+            if let Some(holder) = holder(home)? {
                 bail!(taken(home, &holder));
+            }
+        }
+    }
+
+    pub(super) async fn take_soon(path: PathBuf) -> Result<Option<Self>> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let lock = Self::try_take(path.clone())?;
+            if lock.is_some() || Instant::now() > deadline {
+                return Ok(lock);
             }
             tokio::time::sleep(POLL).await;
         }
-        Ok(lock)
+    }
+
+    pub(super) fn try_take(path: PathBuf) -> Result<Option<Self>> {
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.with_context(|| unwritable(&path))?;
+        Ok(acquired(file.try_lock(), &path)?.then_some(Self { file, path }))
     }
 
     pub fn announce(&self, holder: &Holder) -> Result<()> {

@@ -2,12 +2,22 @@
 
 #[cfg(debug_assertions)]
 mod crash;
+pub mod listener;
 pub mod lock;
 pub mod logging;
+mod process;
+mod seat;
 mod services;
 mod session;
+mod signals;
 mod starter;
+mod wire;
 
-pub use services::Services;
+pub use process::{Call, Process};
+pub use seat::{Seat, host_name};
+use services::Services;
+pub use services::{BUILT_IN, Plan, Service};
 pub use session::Session;
+pub use signals::Signals;
 pub use starter::Launch;
+use wire::Wire;

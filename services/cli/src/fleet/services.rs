@@ -1,75 +1,163 @@
-//! Wires the services together in one process.
+//! Wires the services that live on the bus together, in one process.
+
+use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Result;
-use muster_api::Api;
-use muster_bus::{Bus, ManagedNats, Supervised};
+use muster_api::{Entrance, Link};
+use muster_bus::{Bus, Gate, Supervised};
 use muster_config::{Config, Home, Nats};
-use muster_protocol::messages::{Fault, GetRoster};
+use muster_git::Mirrors;
+use muster_models::Models;
+use muster_protocol::{SessionId, WorkerId};
 use muster_store::Database;
-use tokio::net::TcpListener;
+use muster_telemetry::Tracer;
+use muster_trust::Secrets;
+use muster_worker::{LogTail, Upstream, Worker};
+use tokio::task::JoinSet;
 
-const WORKER: &str = "built-in";
+use super::{Seat, Wire};
+
+pub const BUILT_IN: &str = "built-in";
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Service {
+    Coordinator,
+    Orchestrator,
+    Api,
+    Worker,
+}
+
+/// All that this process needs to start its services.
+pub struct Plan {
+    pub home: Home,
+    pub config: Config,
+    pub secrets: Secrets,
+    pub services: Vec<Service>,
+    pub on_demand: bool,
+    pub address: SocketAddr,
+    /// The built-in worker's, if there is one.
+    pub seat: Option<Seat>,
+    pub log: LogTail,
+    pub tracer: Option<Tracer>,
+}
 
 pub struct Services {
-    pub api: Api,
-    bus: Bus,
+    pub link: Link,
+    pub worker: Option<Worker>,
     /// In the order in which they started.
     actors: Vec<Supervised>,
-    nats: Option<ManagedNats>,
+    chores: JoinSet<()>,
+    wire: Wire,
 }
 
 impl Services {
-    pub async fn start(home: &Home, config: Config, listener: TcpListener, on_demand: bool) -> Result<Self> {
-        let Config { server, providers, agents, repos, limits, roles } = config;
-        let token = home.token()?;
-        let (bus, nats) = match &server.nats {
-            Nats::InProcess => (Bus::in_process(), None),
-            Nats::Url(url) => (Bus::nats(url, &server.fleet).await?, None),
-            Nats::Managed(listen) => {
-                let nats = ManagedNats::start(*listen, home.path()).await?;
-                (Bus::nats(&nats.url(), &server.fleet).await?, Some(nats))
+    pub async fn start(plan: &Plan, wire: Wire) -> Result<Self> {
+        let (bus, mut actors, mut chores) = (wire.bus.clone(), Vec::new(), JoinSet::new());
+        if plan.runs(Service::Orchestrator) {
+            actors.push(muster_orchestrator::start(bus.clone()).await?);
+        }
+        if plan.runs(Service::Coordinator) {
+            let instance = SessionId::generate();
+            actors.push(muster_coordinator::start(bus.clone(), plan.coordinator(instance)).await?);
+            if wire.gate.is_some() {
+                actors.push(muster_spawner::start(bus.clone(), plan.spawner(instance)?).await?);
             }
+        }
+        let entrance = wire.gate.clone().filter(|_| plan.runs(Service::Api)).map(|gate| {
+            chores.spawn(muster_relay::keep_gate(bus.clone(), gate.clone()));
+            Entrance { relay: muster_relay::router(plan.relay(bus.clone(), gate.clone())), gate }
+        });
+        let worker = match &plan.seat {
+            Some(seat) => Some(muster_worker::start(bus.clone(), plan.worker(seat)).await?),
+            None => None,
         };
+        Ok(Self { link: Link { bus, entrance }, worker, actors, chores, wire })
+    }
 
-        let mut actors = vec![muster_orchestrator::start(bus.clone()).await?];
-        let coordinator = muster_coordinator::Settings {
-            database: server.database.map_or_else(|| Database::Sqlite(home.database()), Database::Postgres),
+    pub async fn drain(&self, grace: Duration) {
+        if let Some(worker) = &self.worker {
+            worker.drain(grace).await;
+        }
+    }
+
+    pub async fn stop(self) {
+        drop(self.chores);
+        if let Some(worker) = self.worker {
+            worker.stop().await;
+        }
+        for actor in self.actors.into_iter().rev() {
+            actor.stop().await;
+        }
+        self.wire.close().await;
+    }
+}
+
+impl Plan {
+    pub fn runs(&self, service: Service) -> bool {
+        self.services.contains(&service)
+    }
+
+    /// Other processes may run the same services.
+    fn is_replica(&self) -> bool {
+        matches!(self.config.server.nats, Nats::External(_))
+    }
+
+    fn coordinator(&self, instance: SessionId) -> muster_coordinator::Settings {
+        let Config { server, providers, agents, repos, pools, limits, roles } = self.config.clone();
+        muster_coordinator::Settings {
+            database: server.database.map_or_else(|| Database::Sqlite(self.home.database()), Database::Postgres),
             lease: server.lease,
             limits,
             agents,
             repos,
+            pools,
             roles,
-            providers: providers.keys().cloned().collect(),
-            on_demand,
-        };
-        actors.push(muster_coordinator::start(bus.clone(), coordinator).await?);
-        if server.slots > 0 {
-            let worker = muster_worker::Settings {
-                name: WORKER.into(),
-                slots: server.slots,
-                home: home.path().into(),
-                work: home.work(),
-                cache: home.cache(),
-                models: muster_models::Models::new(providers),
-            };
-            actors.push(muster_worker::start(bus.clone(), worker).await?);
+            providers: providers.into_keys().collect(),
+            on_demand: self.on_demand,
+            // One that works only on watched goals must never take over from one that works on them all.
+            standby: self.is_replica() && !self.on_demand,
+            instance,
+            trace: self.tracer.as_ref().map(Tracer::sink),
         }
-        let api = muster_api::Settings { listener, token, hosts: server.hosts, on_demand };
-        Ok(Self { api: muster_api::start(bus.clone(), api).await?, bus, actors, nats })
     }
 
-    /// The agents' names.
-    pub async fn team(&self) -> Result<Vec<String>, Fault> {
-        Ok(self.bus.request(&GetRoster).await?.agents.into_iter().map(|agent| agent.item.name).collect())
+    fn spawner(&self, instance: SessionId) -> Result<muster_spawner::Settings> {
+        Ok(muster_spawner::Settings {
+            instance,
+            secrets: self.secrets.clone(),
+            fleet: self.config.server.fleet.clone(),
+            api: self.address,
+            folder: self.home.path().join("pools"),
+            binary: std::env::current_exe()?,
+        })
     }
 
-    pub async fn stop(self) {
-        self.api.stop().await;
-        for actor in self.actors.into_iter().rev() {
-            actor.stop().await;
+    fn relay(&self, bus: Bus, gate: Gate) -> muster_relay::Settings {
+        let folder = self.home.path().join("relay");
+        muster_relay::Settings {
+            bus,
+            gate,
+            secrets: self.secrets.clone(),
+            models: Models::new(self.config.providers.clone()),
+            mirrors: Mirrors::new(folder.join("mirrors")),
+            work: folder.join("work"),
+            fleet: self.config.server.fleet.clone(),
         }
-        if let Some(nats) = self.nats {
-            nats.stop().await;
+    }
+
+    fn worker(&self, seat: &Seat) -> muster_worker::Settings {
+        let server = &self.config.server;
+        let usual = || if self.is_replica() { seat.unique_name() } else { BUILT_IN.into() };
+        muster_worker::Settings {
+            id: WorkerId::generate(),
+            name: server.name.clone().unwrap_or_else(usual),
+            slots: server.slots,
+            labels: server.labels.clone(),
+            home: self.home.path().into(),
+            work: seat.work(),
+            cache: seat.cache(),
+            upstream: Upstream::Direct(Models::new(self.config.providers.clone())),
+            log: self.log.clone(),
         }
     }
 }

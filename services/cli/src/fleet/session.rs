@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Result, bail};
 use muster_api::{Client, ClientError};
 use muster_protocol::TaskId;
+use muster_trust::Secrets;
 use tokio::{process::Child, time::sleep};
 
 use super::{
@@ -134,7 +135,8 @@ impl Session {
 /// `None` while the fleet is starting or stopping.
 async fn join(launch: &Launch, fleet: &Holder) -> Result<Option<(Client, Box<dyn Send + Sync>)>> {
     let Some(url) = &fleet.url else { return Ok(None) };
-    let api = Client::new(url, launch.home.token()?)?;
+    let pin = url.starts_with("https:").then(|| Secrets::open(launch.home.secrets()).pin()).transpose()?;
+    let api = Client::new(url, launch.home.token()?, pin.as_ref())?;
     match api.presence(None).await {
         Ok(presence) => Ok(Some((api, Box::new(presence)))),
         Err(error) if may_pass(&error) => Ok(None),

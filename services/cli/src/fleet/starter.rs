@@ -33,6 +33,8 @@ impl Launch {
         let log = log.with_context(|| format!("could not open {}; check its disk for space", self.log().display()))?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["up", "--on-demand"]).env("MUSTER_HOME", self.home.path()).current_dir(self.home.path());
+        // The child starts in the home, where a relative path would lead elsewhere.
+        command.env("MUSTER_CONFIG", self.home.config_file()).env("MUSTER_SECRETS", self.home.secrets());
         for (name, value) in self.environment {
             match value {
                 Some(value) => command.env(name, value),

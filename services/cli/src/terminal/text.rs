@@ -61,6 +61,12 @@ pub fn parse_dollars(text: &str) -> Result<f64, String> {
     Money::from_usd(usd).map(|_| usd).map_err(|error| error.to_string())
 }
 
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    let duration = span.ok().and_then(|signed| Duration::try_from(signed).ok()).filter(|length| !length.is_zero());
+    duration.ok_or_else(|| "give a duration, such as 90s, 10m, 2h or 7d".into())
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -24,8 +24,12 @@ const CONFIG: &str = include_str!("muster.toml");
 const FILES: [(&str, &str); 2] =
     [("README.md", include_str!("repo/README.md")), ("check.sh", include_str!("repo/check.sh"))];
 /// The demo must not reach the database or the bus of a real fleet.
-const ENVIRONMENT: &[(&str, Option<&str>)] =
-    &[("MUSTER_DEMO_KEY", Some(ScriptedModel::KEY)), ("MUSTER_DATABASE_URL", None), ("MUSTER_NATS_URL", None)];
+const ENVIRONMENT: &[(&str, Option<&str>)] = &[
+    ("MUSTER_DEMO_KEY", Some(ScriptedModel::KEY)),
+    ("MUSTER_DATABASE_URL", None),
+    ("MUSTER_NATS_URL", None),
+    ("MUSTER_LISTEN", None),
+];
 
 pub async fn execute(output: Output) -> Result<Exit> {
     muster_guard::probe().await.map_err(|error| anyhow!("{error}"))?;

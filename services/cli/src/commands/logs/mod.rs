@@ -1,4 +1,5 @@
 mod transcript;
+mod worker;
 
 use std::{collections::HashMap, time::Duration};
 
@@ -24,7 +25,8 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A task or a goal [default: the whole fleet's activity feed]
+    /// A task, a goal or a worker [default: the whole fleet's activity feed]
+    #[arg(value_name = "TASK_OR_WORKER")]
     task: Option<String>,
     /// Keep printing as it happens
     #[arg(long, short)]
@@ -39,6 +41,11 @@ pub struct Args {
 
 pub async fn execute(Args { task, follow, full, limit }: Args, output: Output) -> Result<Exit> {
     Session::with(Launch::usual()?, async |session| {
+        if let Some(name) = &task
+            && session.api.list_workers().await?.items.iter().any(|worker| worker.name == *name)
+        {
+            return worker::print(session, name, follow, output).await;
+        }
         let mut reader = Reader { output, follow, full, titles: HashMap::new(), read: HashMap::new(), last_run: None };
         let last_event = session.api.get_status().await?.last_event;
         let mut after = last_event.saturating_sub(limit);

@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use muster_bus::Guest;
+use muster_protocol::{
+    Scope,
+    messages::{CreateToken, ListAccess, RevokeToken},
+};
+use muster_trust::Secret;
+use secrecy::ExposeSecret;
+
+use super::Result;
+use crate::{Problem, operations::Answer, server::App, views::*};
+
+const DAY: u32 = 24 * 60 * 60;
+
+pub async fn create_token(app: &App, NewToken { name, scope, valid_seconds }: NewToken) -> Result<Answer<IssuedToken>> {
+    let gate = if matches!(scope, Scope::Join | Scope::Inject) { Some(app.gate().await?) } else { None };
+    let usual = match (scope, &gate) {
+        (Scope::Join, _) => DAY,
+        // Only its expiry ends a login that an external cluster checks.
+        (Scope::Inject, Some(gate)) if gate.tunnel().is_none() => 30 * DAY,
+        _ => 0,
+    };
+    let valid_for = Some(Duration::from_secs(valid_seconds.unwrap_or(usual).into())).filter(|time| !time.is_zero());
+    let pin = (scope == Scope::Join).then(|| app.secrets.pin()).transpose().map_err(Problem::internal)?;
+    let secret = Secret::generate(pin.as_ref());
+    let token = app.bus().request(&CreateToken { name, scope, digest: secret.digest(), valid_for }).await?;
+
+    let guest = Guest::Injector(token.id, token.expires_at);
+    let mut issued = IssuedToken {
+        listed: Token::at(token.created_at, token),
+        token: secret.expose().into(),
+        nats_url: None,
+        nats_credentials: None,
+        nats_ca: None,
+    };
+    if let Some(gate) = gate.filter(|_| scope == Scope::Inject) {
+        match gate.admit(guest).await {
+            Ok(login) => {
+                issued.nats_url = Some(login.urls.join(","));
+                issued.nats_credentials = login.credentials.map(|text| text.expose_secret().into());
+                issued.nats_ca = login.ca;
+            }
+            Err(refusal) => {
+                app.bus().request(&RevokeToken(issued.listed.name)).await?;
+                return Err(Problem::new(StatusCode::CONFLICT, refusal.to_string()));
+            }
+        }
+    }
+    Ok(Answer(StatusCode::CREATED, issued))
+}
+
+pub async fn list_tokens(app: &App) -> Result<Page<Token>> {
+    let access = app.bus().request(&ListAccess).await?;
+    Ok(Page { items: access.tokens.into_iter().map(|token| Token::at(access.now, token)).collect(), next: None })
+}
+
+pub async fn revoke_token(app: &App, name: String) -> Result<Removed> {
+    app.bus().request(&RevokeToken(name.clone())).await?;
+    Ok(Removed { name })
+}
