@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use muster_bus::Bus;
-use muster_protocol::messages::GetDemand;
+use muster_protocol::{Sponsor, messages::GetDemand};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::JoinSet;
 
@@ -66,7 +66,11 @@ impl State {
 
         let from_before = if self.is_active { Vec::new() } else { record::pools(&self.settings.folder) };
         self.is_active = true;
-        for name in demand.pools.iter().map(|state| state.pool.name.clone()).chain(from_before) {
+        let sponsors = demand.enrolments.iter().filter_map(|enrolment| match &enrolment.sponsor {
+            Sponsor::Pool(name) => Some(name),
+            _ => None,
+        });
+        for name in demand.pools.iter().map(|state| &state.pool.name).chain(sponsors).cloned().chain(from_before) {
             let keeper = |name: &String| Some(Keeper::new(name.clone(), self.bus.clone(), self.settings.clone()));
             self.keepers.entry(name).or_insert_with_key(keeper);
         }

@@ -94,7 +94,7 @@ impl Crew {
             let seat = seats.entry(enrolment.name.clone()).or_default();
             seat.enrolled = true;
             seat.retiring = self.record.retiring.contains(&enrolment.name);
-            if let Some(known) = demand.workers.iter().find(|known| known.worker.info.id == enrolment.id) {
+            if let Some(known) = demand.workers.iter().find(|known| known.worker.info.name == enrolment.name) {
                 seat.up = known.worker.status != WorkerStatus::Down;
                 (seat.running, seat.stopped) = (known.running, known.stopped);
             }

@@ -5,8 +5,8 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use muster_bus::Bus;
 use muster_protocol::{
-    PoolState,
-    messages::{Demand, ReportPool},
+    PoolState, Sponsor,
+    messages::{Demand, RemoveWorker, ReportPool},
 };
 use tokio::time::Instant;
 
@@ -36,7 +36,7 @@ impl Keeper {
         if !self.backoff.is_over() {
             return Some(self);
         }
-        let Some(state) = state else { return self.wind_up().await };
+        let Some(state) = state else { return self.wind_up(demand).await };
         match self.keep(state, demand, more).await {
             Ok(true) => self.report(state, None).await,
             Ok(false) => {}
@@ -74,7 +74,12 @@ impl Keeper {
         }
     }
 
-    async fn wind_up(mut self) -> Option<Self> {
+    async fn wind_up(mut self, demand: &Demand) -> Option<Self> {
+        // These are left when a pool goes from the configuration. One that is missed brings the keeper back.
+        let sponsor = Sponsor::Pool(self.name.clone());
+        for enrolment in demand.enrolments.iter().filter(|enrolment| enrolment.sponsor == sponsor) {
+            let _ = self.bus.request(&RemoveWorker(enrolment.name.clone())).await;
+        }
         let disbanded = match (self.recall(), &self.crew) {
             (Ok(()), Some(crew)) => crew.disband().await,
             (recalled, _) => recalled,

@@ -41,8 +41,8 @@ impl Size {
         let sponsor = Sponsor::Pool(pool.name.clone());
         let enrolled: Vec<_> = demand.enrolments.iter().filter(|enrolment| enrolment.sponsor == sponsor).collect();
         let settled = demand.workers.iter().filter(|state| state.stopped || state.worker.status != WorkerStatus::Down);
-        let settled: BTreeSet<_> = settled.map(|state| state.worker.info.id).collect();
-        let starting = enrolled.iter().filter(|enrolment| !settled.contains(&enrolment.id)).count() as u32;
+        let settled: BTreeSet<_> = settled.map(|state| &state.worker.info.name).collect();
+        let starting = enrolled.iter().filter(|enrolment| !settled.contains(&enrolment.name)).count() as u32;
         let present = enrolled.len() as u32;
         Self {
             coming: starting + pool.min.saturating_sub(present),

@@ -4,10 +4,12 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     process::{Output, Stdio},
+    time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
+use muster_guard::{Access, Exit, Sandbox};
 use muster_protocol::Pool;
 use tokio::{io::AsyncWriteExt, process::Command};
 
@@ -28,6 +30,28 @@ impl Processes {
         let url = format!("https://{}", from_here(settings.api));
         Self { folder: settings.folder.join(&pool.name), binary: settings.binary.clone(), url }
     }
+
+    /// A worker's sandbox is told of its own home only, and would open the fleet's if that lay among the programs.
+    async fn check_that_the_home_is_closed(&self) -> Result<()> {
+        let scratch = [tempfile::tempdir()?, tempfile::tempdir()?];
+        let [workspace, temp] = scratch.each_ref().map(|folder| folder.path().to_owned());
+        let sandbox = Sandbox {
+            workspace,
+            temp,
+            readable: Vec::new(),
+            cache: None,
+            hidden: Vec::new(),
+            access: Access::Confined,
+        };
+        let look = sandbox.run(&format!("ls {}", quote(&self.folder)?), Duration::from_secs(60)).await?;
+        ensure!(
+            matches!(look.exit, Exit::Code(1..)),
+            "the agents of a process worker could read the fleet's home, which holds {}. Move MUSTER_HOME out of /opt, \
+             /usr and the folders on PATH, or use a Docker pool",
+            self.folder.display()
+        );
+        Ok(())
+    }
 }
 
 #[async_trait]
@@ -37,6 +61,7 @@ impl Site for Processes {
     }
 
     async fn start(&self, launch: &Launch<'_>) -> Result<()> {
+        self.check_that_the_home_is_closed().await?;
         host::call(self, &host::start_line(launch, &quote(&self.binary)?, &self.url)?).await.map(drop)
     }
 

@@ -29,12 +29,12 @@ pub struct Link {
 }
 
 /// `ssh` to a machine, configured as the spawner's is. More arguments are the command to run there.
-pub fn ssh_command(destination: &str, options: &[&str]) -> Command {
+pub fn ssh_command(destination: &str, with_terminal: bool) -> Command {
     let mut ssh = Command::new("ssh");
     if let Some(config) = other_config() {
         ssh.arg("-F").arg(config);
     }
-    ssh.args(options).args(["-o", "StrictHostKeyChecking=accept-new", "--", destination]);
+    ssh.args(with_terminal.then_some("-t")).args(["-o", "StrictHostKeyChecking=accept-new", "--", destination]);
     ssh
 }
 
