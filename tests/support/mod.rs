@@ -1,5 +1,8 @@
+pub mod compose;
 mod fleet;
 pub mod image;
+pub mod kubernetes;
+pub mod nats;
 mod plan;
 mod postgres;
 mod process;
@@ -11,6 +14,7 @@ pub use fleet::Fleet;
 pub use muster_scripted::{Reply, Request};
 pub use plan::{Plan, own_loopback_address};
 pub use postgres::{fresh_database, on_postgres};
+pub use process::Process;
 pub use scripts::*;
 pub use serde_json::{Value, json};
 
