@@ -80,7 +80,7 @@ async fn refuse(request: Request, refusal: Problem) -> Result<Response, Problem>
     Err(refusal)
 }
 
-async fn admit(app: &App, peer: &Peer, path: &str, headers: &HeaderMap) -> Result<Option<Caller>, Problem> {
+pub(crate) async fn admit(app: &App, peer: &Peer, path: &str, headers: &HeaderMap) -> Result<Option<Caller>, Problem> {
     if !peer.is_private() && !app.access.plain_http {
         let detail = "plain HTTP is served only to this machine: use https:// on the same port, or, behind a proxy \
                       that does the TLS, set `plain_http = true` under [server]";

@@ -66,7 +66,7 @@ pub(crate) struct Shared {
 
 /// The running API.
 pub struct Api {
-    app: App,
+    pub(crate) app: App,
     server: JoinHandle<io::Result<()>>,
     knocks: Mutex<mpsc::UnboundedReceiver<Knock>>,
     subscriptions: Vec<Subscription>,

@@ -322,3 +322,29 @@ async fn the_openapi_document_is_whole_and_the_manual_has_every_operation() {
     let created = &document["paths"]["/tasks"]["post"]["responses"]["201"]["content"]["application/json"];
     assert_eq!(created["schema"]["$ref"], "#/components/schemas/Task");
 }
+
+#[tokio::test]
+async fn another_host_is_served_only_over_tls() {
+    let fixture = Fixture::start(false).await;
+    let refusal = async |address: &str, is_tls, host: &str, path| {
+        let peer = muster_trust::Peer { address: address.parse().unwrap(), is_tls };
+        let headers = [("host", host), ("authorization", &format!("Bearer {TOKEN}"))];
+        let headers =
+            headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        crate::access::admit(&fixture.api.app, &peer, path, &headers).await.err().map(|problem| problem.detail)
+    };
+    for path in ["/api/v1/tasks", "/metrics"] {
+        assert!(refusal("192.0.2.1:9", false, "localhost", path).await.unwrap().contains("use https://"));
+        assert_eq!(refusal("192.0.2.1:9", true, "muster:7411", path).await, None);
+        assert_eq!(refusal("127.0.0.1:9", false, "localhost", path).await, None);
+    }
+    assert!(refusal("127.0.0.1:9", false, "muster", "/api/v1/tasks").await.unwrap().contains("not this fleet's"));
+}
+
+#[tokio::test]
+async fn a_client_with_the_pin_speaks_tls_on_the_same_port() {
+    let fixture = Fixture::start(false).await;
+    let (url, pin) = (format!("https://{}", fixture.address), fixture.api.app.secrets.pin().unwrap());
+    let client = Client::new(&url, TOKEN.into(), Some(&pin)).unwrap();
+    assert_eq!(client.get_task(fixture.id(), &views::Wait::default()).await.unwrap().id, fixture.id());
+}

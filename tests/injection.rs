@@ -1,0 +1,230 @@
+//! The ways in for outsiders: NATS injection, and tokens of each scope.
+
+use std::{fs, io::Read};
+
+use rustix::process::Signal;
+
+use crate::support::{nats::Injector, *};
+
+const ON_NATS: Setup = Setup { postgres: false, nats: true };
+
+fn issue(fleet: &Fleet, scope: &str) -> Value {
+    fleet.ok("POST", "/tokens", json!({"name": scope, "scope": scope}))
+}
+
+fn injector(fleet: &Fleet) -> Injector {
+    Injector::connect(&issue(fleet, "inject"), fleet).unwrap()
+}
+
+/// The status and the body of a route outside the API.
+fn get(fleet: &Fleet, path: &str, token: &str) -> (u16, String) {
+    let request =
+        ureq::get(format!("http://{}{path}", fleet.address())).header("Authorization", format!("Bearer {token}"));
+    let mut reply = request.config().proxy(None).http_status_as_error(false).build().call().unwrap();
+    (reply.status().as_u16(), reply.body_mut().read_to_string().unwrap())
+}
+
+/// A fleet on the in-process bus, whose managed NATS would have a port of its own.
+fn on_the_default_bus() -> Fleet {
+    let mut fleet = Plan::new(ON_NATS).agent("ada", steps([])).configure();
+    fleet.set("server.nats", Value::Null);
+    fleet
+}
+
+#[test]
+fn a_task_is_injected_once_and_its_events_come_in_order() {
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
+    let nats = injector(&fleet);
+    let body = json!({"title": "Injected", "agent": "ada"});
+    let [first, again] = [(); 2].map(|()| nats.send("task", Some("build-7"), &body));
+    assert_eq!((&first["title"], &first["id"]), (&body["title"], &again["id"]));
+    assert_eq!(nats.send("task", Some("build-7"), json!({"title": "Another", "agent": "ada"}))["status"], 409);
+    let id = text(&first["id"]);
+    fleet.settled(id, "done");
+    assert_eq!(fleet.items("/tasks").len(), 1);
+
+    let stored = fleet.items("/activity");
+    assert_eq!((&stored[0]["kind"], &stored.last().unwrap()["status"]), (&json!("task_created"), &json!("done")));
+    let mut heard = std::iter::repeat_with(|| nats.event()).filter(|(_, event)| event["kind"] != "worker");
+    for event in stored {
+        assert_eq!(heard.next().unwrap(), (format!("muster.default.events.{}.{id}", text(&event["kind"])), event));
+    }
+}
+
+#[test]
+fn a_message_becomes_a_task_that_takes_a_comment_and_a_cancel() {
+    let ask = Reply::call("ask_human", json!({"question": "Which colour?"}));
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([ask, never()])).up();
+    let nats = injector(&fleet);
+    let message = json!({"agent": "ada", "text": "Paint it\r\n\r\nAll of it."});
+    let task = nats.send("message", Some("m1"), &message);
+    assert_eq!(["title", "description", "agent"].map(|field| text(&task[field])), ["Paint it", "All of it.", "ada"]);
+    assert_eq!(nats.send("message", Some("m1"), &message)["id"], task["id"]);
+    let id = text(&task["id"]);
+    fleet.paused(id, "answer");
+
+    assert_eq!(nats.send("comment", None, json!({"task": id, "body": "Ochre."}))["body"], "Ochre.");
+    fleet.until_asked("ada", 2);
+    assert_has(&fleet.asked("ada")[1].text, &["Ochre."]);
+    assert_eq!(nats.send("cancel", None, json!({"task": id}))["status"], "cancelled");
+}
+
+#[test]
+fn a_bad_message_gets_a_problem_and_harms_nothing() {
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
+    let nats = injector(&fleet);
+    let long = |length| json!({"title": "x", "agent": "ada", "description": "x".repeat(length)}).to_string();
+    for (verb, payload, status, cause) in [
+        ("task", String::new(), 400, "EOF"),
+        ("task", "\0not JSON".into(), 400, "JSON"),
+        ("task", "[".repeat(100_000), 422, "invalid type"),
+        ("task", r#"{"title": "x", "colour": 1}"#.into(), 422, "colour"),
+        ("task", long(300_000), 422, "limit"),
+        ("message", r#"{"agent": "nobody", "text": "Hello"}"#.into(), 422, "\"nobody\""),
+        ("comment", r#"{"task": "deadbeef", "body": "Hello"}"#.into(), 404, "deadbeef"),
+        ("cancel", "{}".into(), 422, "`task`"),
+        ("approve", "{}".into(), 404, "inject.task"),
+        ("task.more", "{}".into(), 404, "inject.task"),
+    ] {
+        let problem = nats.send(verb, None, payload);
+        assert_eq!(problem["status"], status, "{verb}: {problem}");
+        assert_has(text(&problem["detail"]), &[cause]);
+    }
+    assert!(fleet.items("/tasks").is_empty());
+    fleet.settled(text(&nats.send("task", None, format!("\u{feff}{}", long(1)))["id"]), "done");
+}
+
+#[test]
+fn a_default_fleet_moves_to_nats_for_an_injector_until_it_is_revoked() {
+    let mut fleet = on_the_default_bus();
+    fleet.up();
+    assert!(!fleet.home.join("nats.conf").exists());
+    let issued = fleet.cli(&["token", "create", "ci", "--scope", "inject", "--json"]).json();
+    let inject = |fleet: &Fleet| {
+        let nats = until("the login to work", || Injector::connect(&issued, fleet).ok());
+        fleet.settled(text(&nats.send("message", None, json!({"agent": "ada", "text": "Hello"}))["id"]), "done");
+        nats
+    };
+    inject(&fleet);
+    fleet.process.as_ref().unwrap().signal(Signal::TERM);
+    fleet.process.take().unwrap().finish().exits(0);
+    fleet.up();
+    let nats = inject(&fleet);
+
+    fleet.cli(&["token", "revoke", "ci"]).exits(0);
+    until("the injector to be cut off", || (!nats.is_connected()).then_some(()));
+    assert!(Injector::connect(&issued, &fleet).is_err());
+}
+
+#[test]
+fn a_fleet_that_cannot_start_nats_says_why_and_carries_on() {
+    let mut fleet = on_the_default_bus();
+    let taken = std::net::TcpListener::bind(fleet.address().replace(":7411", ":7412")).unwrap();
+    fleet.up();
+    assert_has(&fleet.cli(&["token", "create", "w", "--scope", "join"]).exits(2).err, &["NATS", ":7412"]);
+    assert!(fleet.items("/tokens").is_empty() && !fleet.home.join("use-managed-nats").exists());
+    fleet.settled(&fleet.submit(json!({"agent": "ada"})), "done");
+
+    drop(taken);
+    let made = fleet.cli(&["token", "create", "w", "--scope", "join"]).exits(0);
+    assert_has(&made.err, &["expires at"]);
+    let (variable, command) = made.out.trim().split_once(" muster ").unwrap();
+    let mut worker = fleet.muster(&Vec::from_iter(command.split(' ').chain(["--name", "w1", "--label", "gpu=yes"])));
+    let worker = worker.env("MUSTER_JOIN_TOKEN", variable.strip_prefix("MUSTER_JOIN_TOKEN=").unwrap());
+    let running = fleet.spawn(worker);
+    let task = fleet.cli(&["task", "create", "Hello", "--agent", "ada", "--label", "gpu=yes", "--json"]).json();
+    fleet.settled(text(&task["id"]), "done");
+    assert_eq!(fleet.each(&format!("/runs?task={}", text(&task["id"])), "worker"), ["w1"]);
+    until("its log", || fleet.cli(&["logs", "w1"]).exits(0).out.contains("joined the fleet as w1").then_some(()));
+    assert_has(&fleet.spawn(worker).finish().exits(1).err, &["a worker is already running"]);
+    fleet.cli(&["worker", "remove", "w1"]).exits(0);
+    assert_has(&running.finish().exits(1).err, &["error:"]);
+}
+
+#[test]
+fn a_token_opens_only_what_its_scope_allows() {
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
+    let scopes = ["read", "operate", "admin", "join", "inject"];
+    let bearers = scopes.map(|scope| format!("Bearer {}", text(&issue(&fleet, scope)["token"])));
+    let call = |bearer: &str, method, path: &str, body: &Value| {
+        fleet.try_api(method, path, &[("Authorization", bearer)], body).unwrap().0
+    };
+    let repo = json!({"url": "https://me:hunter2@example.com/app.git"});
+    for (method, path, body, expected) in [
+        ("GET", "/tasks", Value::Null, [200, 200, 200, 403, 403]),
+        ("POST", "/tasks", json!({"title": "x", "agent": "ada"}), [403, 201, 201, 403, 403]),
+        ("POST", "/agents/ada/start", Value::Null, [403, 200, 200, 403, 403]),
+        ("PUT", "/repos/far", repo, [403, 403, 200, 403, 403]),
+        ("GET", "/tokens", Value::Null, [403, 403, 200, 403, 403]),
+    ] {
+        assert_eq!(bearers.each_ref().map(|bearer| call(bearer, method, path, &body)), expected, "{method} {path}");
+    }
+    let document = fleet.ok("GET", "/openapi.json", Value::Null);
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for method in methods.as_object().unwrap().keys().filter(|method| *method != "get") {
+            let reply = fleet.try_api(
+                &method.to_uppercase(),
+                &path.replace(['{', '}'], ""),
+                &[("Authorization", &bearers[0])],
+                &json!({}),
+            );
+            assert_eq!(reply.unwrap().0, 403, "a reader may {method} {path}");
+        }
+    }
+    assert_eq!(fleet.ok("GET", "/repos/far", Value::Null)["url"], "https://***@example.com/app.git");
+    let listed = fleet.items("/tokens");
+    assert!(
+        listed
+            .iter()
+            .all(|token| token["token"].is_null() && token["expires_at"].is_null() == (token["scope"] != "join"))
+    );
+    assert_eq!(fleet.api("POST", "/tokens", json!({"name": "read", "scope": "admin"})).0, 409);
+
+    let mut stream = fleet.send("GET", "/events", &[("Authorization", &bearers[0])], String::new()).unwrap();
+    fleet.ok("DELETE", "/tokens/read", Value::Null);
+    assert_eq!(call(&bearers[0], "GET", "/tasks", &Value::Null), 401);
+    stream.body_mut().as_reader().read_to_end(&mut Vec::new()).expect("the stream outlived its token");
+
+    let brief = fleet.ok("POST", "/tokens", json!({"name": "brief", "scope": "read", "valid_seconds": 1}));
+    let brief = format!("Bearer {}", text(&brief["token"]));
+    until("the token to expire", || (call(&brief, "GET", "/tasks", &Value::Null) == 401).then_some(()));
+}
+
+#[test]
+fn probes_are_open_metrics_need_a_token_and_sigterm_drains() {
+    let answer = Flag::default();
+    let mut fleet = Plan::new(Setup::default()).agent("ada", gated(&answer, steps([]))).configure();
+    assert!(fleet.try_up(fleet.muster(&["up"]).env("MUSTER_LOG_FORMAT", "json")));
+    let task = fleet.submit(json!({"agent": "ada"}));
+    until("the run to start", || fleet.each("/runs", "activity").iter().any(|step| !step.is_empty()).then_some(()));
+    assert_eq!(["/healthz", "/readyz", "/metrics"].map(|path| get(&fleet, path, "").0), [200, 200, 401]);
+    assert_has(&get(&fleet, "/metrics", text(&issue(&fleet, "read")["token"])).1, &["muster_leases 1"]);
+    fleet.cli(&["health"]).exits(0);
+
+    fleet.process.as_ref().unwrap().signal(Signal::TERM);
+    until("it to stop being ready", || (get(&fleet, "/readyz", "").0 == 503).then_some(()));
+    assert_eq!(get(&fleet, "/healthz", "").0, 200);
+    answer.raise();
+    let log = fleet.process.take().unwrap().finish().exits(0).err;
+    assert!(log.lines().count() > 1 && log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{log}");
+    fleet.cli(&["health"]).exits(1);
+    fleet.up();
+    fleet.settled(&task, "done");
+    assert_eq!(fleet.turns("ada"), [0]);
+}
+
+#[test]
+fn a_worker_that_cannot_work_says_so_at_once() {
+    let fleet = Plan::new(Setup::default()).configure();
+    let (url, token) = (format!("http://{}", fleet.address()), fleet.root.path().join("join token"));
+    let worker = |arguments: &[&str]| fleet.muster(&[&["worker", "--join"], arguments].concat());
+    let fails = |command: &mut _, code, cause| assert_has(&fleet.spawn(command).finish().exits(code).err, &[cause]);
+    fails(&mut worker(&["http://fleet.invalid:7411"]), 2, "write https://");
+    fails(&mut worker(&[&url, "--label", "gpu"]), 2, "KEY=VALUE");
+    fails(worker(&[&url]).env("MUSTER_JOIN_TOKEN", "nonsense"), 2, "MUSTER_JOIN_TOKEN");
+    fails(worker(&[&url]).env("PATH", fleet.root.path()), 1, "needs git");
+    fails(&mut worker(&[&url]), 1, "no join token");
+    fs::write(&token, format!("\u{feff}{}\r\n", muster_trust::Secret::generate(None).expose())).unwrap();
+    fails(worker(&[&url, "--give-up-after", "1s"]).env("MUSTER_JOIN_TOKEN_FILE", &token), 1, "gave up");
+    fails(&mut fleet.muster(&["up", "--only", "api"]), 2, "MUSTER_NATS_URL");
+}
