@@ -1,0 +1,99 @@
+//! What passes on the wire between a worker and its fleet, and what happens when nothing does.
+
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use muster_protocol::VERSION;
+use muster_trust::Secret;
+use muster_uplink::wire::VERSION_HEADER;
+
+use super::*;
+
+/// Stands between a worker and the fleet, and passes on what `filter` returns of each chunk.
+fn go_between(fleet: &Fleet, filter: impl Fn(&[u8]) -> Vec<u8> + Clone + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (own, fleet) = (listener.local_addr().unwrap(), fleet.address());
+    thread::spawn(move || {
+        for near in listener.incoming().flatten() {
+            let Ok(far) = TcpStream::connect(&fleet) else { return };
+            for (mut from, mut to) in [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)] {
+                let (filter, mut chunk) = (filter.clone(), [0; 16384]);
+                thread::spawn(move || {
+                    while let Ok(length @ 1..) = from.read(&mut chunk)
+                        && to.write_all(&filter(&chunk[..length])).is_ok()
+                    {}
+                    to.shutdown(Shutdown::Both)
+                });
+            }
+        }
+    });
+    format!("http://{own}")
+}
+
+#[test]
+fn all_that_a_worker_sends_and_hears_is_encrypted_whatever_its_url_says() {
+    let fleet = control_plane(SQLITE).agent("ada", steps([write("x.txt", "in confidence\n")])).up();
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let record = seen.clone();
+    let door = go_between(&fleet, move |chunk| {
+        record.lock().unwrap().extend(chunk);
+        chunk.into()
+    });
+    let _worker = fleet.spawn(&mut worker(&fleet, "w1", &door, &join_token(&fleet, "w1", 0)));
+    assert_eq!(fleet.landed(&fleet.assign(), "x.txt"), "in confidence\n");
+
+    let seen = seen.lock().unwrap();
+    assert_eq!(seen[..2], [0x16, 0x03], "a TLS handshake");
+    for clear in ["in confidence", "muster_", "muster.default", "HTTP/1.1"] {
+        assert!(!String::from_utf8_lossy(&seen).contains(clear), "{clear} was sent in the clear");
+    }
+}
+
+#[test]
+fn a_worker_turns_to_its_next_url_when_one_is_closed_or_goes_silent() {
+    let reached = Flag::default();
+    let fleet = control_plane(SQLITE).agent("ada", six_steps(&reached)).up();
+    let is_silent = Arc::new(Mutex::new(false));
+    let silence = is_silent.clone();
+    let door = go_between(&fleet, move |chunk| if *silence.lock().unwrap() { Vec::new() } else { chunk.into() });
+    let urls = format!("https://{}:7411,{door},{}", own_loopback_address(), url(&fleet));
+    let _worker = fleet.spawn(&mut worker(&fleet, "w1", &urls, &join_token(&fleet, "w1", 0)));
+    let id = fleet.assign();
+    reached.wait();
+    *is_silent.lock().unwrap() = true;
+
+    assert_eq!(fleet.landed(&id, "log.txt"), SIX_STEPS);
+    assert_eq!(fleet.turns("ada"), [0, 1, 2, 3, 3, 4, 5, 6]);
+    assert_eq!(runs(&fleet, &id)[0]["epoch"], 1, "the run stayed where it was");
+    assert_has(&fleet.feed(&id), &["the connection to the relay was lost"]);
+}
+
+#[test]
+fn a_model_that_thinks_for_long_is_not_taken_for_silence() {
+    let fleet = control_plane(SQLITE).agent("ada", steps([Reply::say("At last.").after(Duration::from_secs(8))])).up();
+    let _worker = join(&fleet, "w1", &[]);
+    assert_eq!(fleet.settled(&fleet.submit(json!({"agent": "ada"})), "done")["result"], "At last.");
+    assert_eq!(fleet.turns("ada"), [0]);
+}
+
+/// The standing token here pins nothing, so the worker's version can be rewritten on its way.
+#[test]
+fn the_standing_token_admits_a_worker_but_not_one_of_another_version() {
+    let fleet = control_plane(SQLITE).up();
+    let token = Secret::generate(None);
+    fs::write(fleet.home.join("join-token"), format!("\u{feff}{}\r\n", token.expose())).unwrap();
+    let door = go_between(&fleet, |chunk| {
+        let own = format!("{VERSION_HEADER}: {VERSION}");
+        let at = chunk.windows(own.len()).position(|window| window == own.as_bytes());
+        at.map_or(chunk.into(), |at| [&chunk[..at + own.len()], b"-next", &chunk[at + own.len()..]].concat())
+    });
+    let refused = fleet.spawn(&mut worker(&fleet, "w1", &door, token.expose())).finish().exits(1);
+    assert_has(&refused.err, &[&format!("version of Muster is {VERSION}-next, and the fleet's is {VERSION}")]);
+
+    let _worker = fleet.spawn(&mut worker(&fleet, "w1", &format!("http://{}", fleet.address()), token.expose()));
+    until_status(&fleet, "w1", "up");
+}
