@@ -91,3 +91,47 @@ impl State {
         self.is_active = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use muster_protocol::{
+        Place, Pool, PoolState, SessionId,
+        messages::{Demand, Enrol, Fault},
+    };
+    use muster_trust::Secrets;
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_spawner_beside_the_active_coordinator_acts() {
+        let (bus, home) = (Bus::in_process(), tempfile::tempdir().unwrap());
+        let (own, other) = (SessionId::generate(), SessionId::generate());
+        let (ask, mut questions) = mpsc::unbounded_channel();
+        let _demand = bus.serve(move |GetDemand, responder| drop(ask.send(responder))).await.unwrap();
+        let (tell, mut enrolled) = mpsc::unbounded_channel();
+        let refuse = move |enrol: Enrol, responder: muster_bus::Responder<Enrol>| {
+            tell.send(enrol.name).unwrap();
+            responder.reply(Err(Fault::Stale));
+        };
+        let _enrol = bus.serve(refuse).await.unwrap();
+        let settings = Settings {
+            instance: own,
+            secrets: Secrets::open(home.path()),
+            fleet: "test".into(),
+            api: ([127, 0, 0, 1], 0).into(),
+            folder: home.path().join("pools"),
+            binary: home.path().join("muster"),
+        };
+        let _spawner = crate::start(bus, settings).await.unwrap();
+
+        for (instance, name) in [(other, "theirs"), (other, "theirs"), (own, "ours")] {
+            let (place, labels) = (Place::Process, Default::default());
+            let pool = Pool { name: name.into(), place, min: 1, max: 1, slots: 1, labels, idle: PERIOD };
+            let pools = vec![PoolState { pool, declared: true, stopped: false, problem: None }];
+            let (workers, enrolments, waiting) = Default::default();
+            questions.recv().await.unwrap().reply(Ok(Demand { instance, pools, workers, enrolments, waiting }));
+        }
+        assert_eq!(tokio::time::timeout(PERIOD * 60, enrolled.recv()).await, Ok(Some("ours-1".into())));
+    }
+}

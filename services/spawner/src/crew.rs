@@ -36,7 +36,7 @@ pub struct Crew {
     found: BTreeMap<String, Life>,
     /// Absent once `found` may be wrong.
     looked_at: Option<Instant>,
-    last_busy: BTreeMap<String, Instant>,
+    idle_since: BTreeMap<String, Instant>,
     absent_since: BTreeMap<String, Instant>,
 }
 
@@ -48,8 +48,8 @@ impl Crew {
 
     pub fn recall(record: Record, bus: Bus, settings: Arc<Settings>) -> Result<Self> {
         let site = sites::open(&record.pool, &settings)?;
-        let (found, last_busy, absent_since) = Default::default();
-        Ok(Self { bus, settings, record, is_saved: true, site, found, looked_at: None, last_busy, absent_since })
+        let (found, idle_since, absent_since) = Default::default();
+        Ok(Self { bus, settings, record, is_saved: true, site, found, looked_at: None, idle_since, absent_since })
     }
 
     /// Whether its workers are the ones that `pool` would start.
@@ -103,13 +103,11 @@ impl Crew {
             seats.entry(name.clone()).or_default().life = Some(*life);
         }
 
-        let is_idle = |seat: &Seat| seat.running == 0 && !seat.stopped && !state.stopped;
-        let is_absent = |seat: &Seat| seat.life == Some(Life::Alive) && !seat.up;
-        self.last_busy.retain(|name, _| seats.get(name).is_some_and(is_idle));
-        self.absent_since.retain(|name, _| seats.get(name).is_some_and(is_absent));
+        self.idle_since.retain(|name, _| seats.contains_key(name));
+        self.absent_since.retain(|name, _| seats.contains_key(name));
         for (name, seat) in &mut seats {
-            seat.idle_for = self.last_busy.entry(name.clone()).or_insert_with(Instant::now).elapsed();
-            seat.absent_for = self.absent_since.entry(name.clone()).or_insert_with(Instant::now).elapsed();
+            seat.idle_for = lasted(&mut self.idle_since, name, seat.running == 0 && !seat.stopped && !state.stopped);
+            seat.absent_for = lasted(&mut self.absent_since, name, seat.life == Some(Life::Alive) && !seat.up);
         }
 
         let workers = demand.workers.iter().map(|known| known.worker.info.name.as_str());
@@ -188,4 +186,13 @@ impl Crew {
 
 fn is_settled(situation: &Situation) -> bool {
     plan(situation).is_empty() && (situation.stopped || situation.seats.values().all(|seat| seat.up || seat.stopped))
+}
+
+/// How long something has been seen to hold for a worker.
+fn lasted(since: &mut BTreeMap<String, Instant>, name: &str, holds: bool) -> Duration {
+    if !holds {
+        since.remove(name);
+        return Duration::ZERO;
+    }
+    since.entry(name.into()).or_insert_with(Instant::now).elapsed()
 }

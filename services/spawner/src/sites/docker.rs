@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, HashMap},
     env,
     net::SocketAddr,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -18,12 +19,14 @@ use bollard::{
 };
 use futures::TryStreamExt;
 use muster_protocol::{Docker, Pool};
-use tokio::sync::OnceCell;
+use tokio::{sync::OnceCell, time::timeout};
 
 use super::{GRACE_SECONDS, LAST_LINES, Launch, Site, from_here, identity};
 use crate::{Settings, plan::Life};
 
 const LOCAL_ENGINE: &str = "unix:///var/run/docker.sock";
+const TIME_TO_ANSWER: Duration = Duration::from_secs(10);
+const TIME_TO_PULL: Duration = Duration::from_secs(3600);
 const WORKER_LABEL: &str = "muster.worker";
 /// The user of Muster's own image.
 const USER: &str = "10001:10001";
@@ -58,11 +61,14 @@ impl Engine {
 
     async fn client(&self) -> Result<&bollard::Docker> {
         let connect = || async { bollard::Docker::connect_with_host(&self.address)?.negotiate_version().await };
-        self.client.get_or_try_init(connect).await.with_context(|| self.unreachable())
+        self.ask(self.client.get_or_try_init(connect)).await
     }
 
-    fn unreachable(&self) -> String {
-        format!("cannot reach Docker at {}; check that it runs, and that the fleet's user may use it", self.address)
+    /// Until an engine is known to have hung, runs wait for it that another pool could take.
+    async fn ask<T>(&self, question: impl Future<Output = Result<T, Error>>) -> Result<T> {
+        timeout(TIME_TO_ANSWER, question).await.unwrap_or(Err(Error::RequestTimeoutError)).with_context(|| {
+            format!("cannot reach Docker at {}; check that it runs, and that the fleet's user may use it", self.address)
+        })
     }
 
     fn container(&self, worker: &str) -> String {
@@ -77,7 +83,8 @@ impl Engine {
         }
         tracing::info!("pulling {image}");
         let options = CreateImageOptions { from_image: Some(tagged(image)), ..Default::default() };
-        let pulled = client.create_image(Some(options), None, None).try_for_each(async |_| Ok(())).await;
+        let pull = client.create_image(Some(options), None, None).try_for_each(async |_| Ok(()));
+        let pulled = timeout(TIME_TO_PULL, pull).await.unwrap_or(Err(Error::RequestTimeoutError));
         pulled.with_context(|| {
             format!("cannot pull {image}; check its name, or build or `docker pull` it on that engine")
         })
@@ -127,8 +134,7 @@ impl Site for Engine {
         let labels = self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let filters = Some(HashMap::from([("label".into(), labels)]));
         let options = ListContainersOptions { all: true, filters, ..Default::default() };
-        let containers =
-            self.client().await?.list_containers(Some(options)).await.with_context(|| self.unreachable())?;
+        let containers = self.ask(self.client().await?.list_containers(Some(options))).await?;
         let found = containers.into_iter().filter_map(|container| {
             let is_alive = matches!(container.state, Some(State::RUNNING | State::PAUSED));
             Some((container.labels?.remove(WORKER_LABEL)?, if is_alive { Life::Alive } else { Life::Exited }))
@@ -163,8 +169,12 @@ impl Site for Engine {
 
     async fn last_lines(&self, name: &str) -> Result<String> {
         let options = LogsOptions { stdout: true, stderr: true, tail: LAST_LINES.to_string(), ..Default::default() };
-        let lines = self.client().await?.logs(&self.container(name), Some(options));
-        Ok(lines.map_ok(|line| line.to_string()).try_collect().await?)
+        let (client, container) = (self.client().await?, self.container(name));
+        let lines = client.logs(&container, Some(options)).map_ok(|line| line.to_string());
+        let lines: String = self.ask(lines.try_collect()).await?;
+        let state = self.ask(client.inspect_container(&container, None)).await?.state;
+        let ran_out = state.is_some_and(|state| state.oom_killed == Some(true));
+        Ok(if ran_out { lines + "(It ran out of memory: raise the pool's `memory`.)" } else { lines })
     }
 }
 

@@ -8,9 +8,9 @@ use_login_path() {
 
 # SYSTEM; prints the hash of the binary that is there.
 check_host() {
+    use_login_path
     [ "$(uname -sm)" = "$1" ] ||
         fail "it is $(uname -sm), and this muster is for $1. Install muster there, and use \`muster worker --join\`"
-    use_login_path
     for program in git setsid sha256sum; do
         command -v "$program" >/dev/null || fail "it has no $program. Install it there"
     done
@@ -18,7 +18,7 @@ check_host() {
     IFS=. read -r major minor rest <<END
 ${version#git version }
 END
-    [ "$major" -gt 2 ] || [ "$major$((minor >= 38))" = 21 ] || fail "it has $version. Install git 2.38 or later there"
+    [ $((major * 1000 + minor)) -ge 2038 ] || fail "it has $version. Install git 2.38 or later there"
     mkdir -p "$pool"
     [ ! -e "$pool/muster" ] || sha256sum <"$pool/muster"
 }
