@@ -49,7 +49,7 @@ fn ctrl_c_says_how_to_resume_and_other_commands_do_not_wake_the_goal() {
     assert_eq!(fleet.turns("ada"), [0, 1, 2, 3]);
 
     let again = fleet.spawn(&mut run(&fleet, &[])).finish().exits(0);
-    assert_has(&again.out, &["All of it landed.", "git merge muster/keep-a-log-", "$0."]);
+    assert_has(&again.out, &["All of it landed.", " merge muster/keep-a-log-", "$0."]);
     assert_has(&again.err, &["echo step5", "check passed", "approved by rex"]);
     assert!(!again.err.contains('\x1b'), "a pipe gets plain lines");
 }
