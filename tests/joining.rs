@@ -144,9 +144,13 @@ fn a_goal_lands_through_the_relay_and_the_worker_learns_no_secret(setup: Setup) 
     fleet.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "lib"]);
     fleet.git(&["commit", "-qm", "Use the library"]);
     fleet.git(&["switch", "-q", "--detach"]);
+    let [crashed, in_use] = ["crashed", "in use"].map(|name| fleet.home.join("relay/work").join(name));
+    [&crashed, &in_use].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    fs::File::open(&crashed).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     let process = join(&fleet, "w1", &[]);
 
     fleet.settled(&fleet.submit(json!({"repo": "app"})), "done");
+    assert_eq!([crashed.exists(), in_use.exists()], [false, true]);
     assert_eq!(fleet.git(&["show", "main:b.txt"]), "42\n42\n");
     fleet.git(&["fsck", "--strict"]);
     fs::rename(&fleet.repo, fleet.repo.with_extension("moved")).unwrap();

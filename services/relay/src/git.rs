@@ -1,5 +1,11 @@
 //! The repo of a worker's lease, without its address.
 
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
 use futures::{StreamExt, TryStreamExt, stream};
 use muster_git::{Base, Error, Identity, Landing, Mirror};
 use muster_protocol::{
@@ -9,6 +15,9 @@ use muster_protocol::{
 use muster_uplink::wire::{self, Fetch, GetBase, GetIdentity, GetTip, IsCheckedOut, Land};
 
 use crate::exchange::{Caller, Serve, Visit};
+
+/// No landing takes this long.
+const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What the holder of a lease may reach.
 struct Leased {
@@ -113,11 +122,22 @@ impl Serve for Land {
         let Self(lease, delivery) = self;
         let repo = Leased::open(caller, lease).await?;
         repo.permit(&delivery.change).await?;
-        let folder = caller.relay.work.join(SessionId::generate().to_string());
+        let folder = new_folder(&caller.relay.work).await;
         let pack = std::mem::replace(upload, stream::empty().boxed());
         let workspace = repo.tell(repo.mirror.receive(folder, &delivery, pack).await)?;
         // The lease may have ended during the upload.
         caller.run(lease).await?;
         repo.tell(workspace.land(&delivery.change).await)
     }
+}
+
+/// Also removes what a crash has left. Other replicas may be using the newer folders.
+async fn new_folder(work: &Path) -> PathBuf {
+    for entry in fs::read_dir(work).into_iter().flatten().flatten() {
+        let changed = entry.metadata().and_then(|about| about.modified());
+        if changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED)) {
+            muster_git::remove_tree(&entry.path()).await;
+        }
+    }
+    work.join(SessionId::generate().to_string())
 }
