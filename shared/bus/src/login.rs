@@ -14,7 +14,7 @@ use crate::Error;
 /// It is serialised to be handed to a guest: with its credentials, but never with a client certificate.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NatsLogin {
-    /// The servers of one cluster. The first URL that holds a user and password, or a token, speaks for all.
+    /// Every server of one cluster. The first URL that holds a user and password, or a token, speaks for all.
     pub urls: Vec<String>,
     /// The text of a `.creds` file.
     #[serde(serialize_with = "exposed")]

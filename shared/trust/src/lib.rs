@@ -6,6 +6,8 @@ mod listener;
 mod pin;
 mod secret;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
 pub use error::Error;
 pub use listener::{Peer, TlsListener};

@@ -3,10 +3,13 @@
 use bytes::Bytes;
 use futures::{StreamExt, stream::FuturesUnordered};
 use muster_bus::Responder;
-use muster_protocol::messages::{Fault, Request};
+use muster_protocol::{
+    WorkerId,
+    messages::{Fault, Request},
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Count, Ends, PING, Repeat, counts, holder, repeater};
+use crate::{Count, Ends, PING, Repeat, WHO, WHO_BYTES, counts, holder, namer, repeater};
 
 macro_rules! on_both_transports {
     ($($test:ident,)*) => {$(
@@ -36,6 +39,7 @@ on_both_transports! {
     requests_in_flight_are_bounded,
     hints_reach_their_own_listeners_in_order,
     a_token_is_never_a_wildcard,
+    only_what_reaches_workers_is_forwarded,
 }
 
 #[track_caller]
@@ -160,6 +164,23 @@ async fn hints_reach_their_own_listeners_in_order(Ends { near, far, .. }: &Ends)
 async fn a_token_is_never_a_wildcard(Ends { near, .. }: &Ends) {
     for token in ["*", ">", "a.b", "a b", "a\r\n", ""] {
         assert!(near.listen(Some(token), |_: Count| {}).await.is_err(), "{token:?}");
+    }
+}
+
+async fn only_what_reaches_workers_is_forwarded(Ends { near, far, .. }: &Ends) {
+    let (worker, _serving) = (WorkerId::generate(), (namer(far).await, repeater(far).await));
+    let (_listening, heard) = counts(far, None).await;
+    assert_eq!(near.request(&WHO).await.unwrap().0, None);
+    let reply = near.forward(worker, "test.who", WHO_BYTES.into()).await.unwrap();
+    let (reply, _): (Result<(Option<WorkerId>, Bytes), Fault>, _) =
+        bincode::serde::decode_from_slice(&reply[1..], bincode::config::standard()).unwrap();
+    assert_eq!(reply.unwrap().0, Some(worker));
+
+    assert_unavailable(near.forward(worker, "test.repeat", WHO_BYTES.into()).await, "no service is answering");
+    assert_unavailable(near.forward(worker, "test.count", vec![1, 5].into()).await, "no service is answering");
+    assert!(heard.is_empty());
+    for subject in ["", "test.*", ">", "test..who", "test.who x", "test.who\r\n", &"a".repeat(5000)] {
+        assert!(matches!(near.forward(worker, subject, Bytes::new()).await, Err(Fault::Invalid(_))), "{subject:?}");
     }
 }
 

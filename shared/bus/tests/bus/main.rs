@@ -1,4 +1,7 @@
+mod cluster;
 mod conformance;
+mod guests;
+mod joined;
 mod nats;
 mod supervisor;
 
@@ -6,7 +9,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use muster_bus::{Bus, ManagedNats, Responder, Subscription};
-use muster_protocol::messages::{Hint, Request};
+use muster_protocol::{
+    WorkerId,
+    messages::{Hint, Reach, Request},
+};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -21,6 +27,28 @@ impl Request for Repeat {
 }
 
 static PING: Repeat = Repeat(Bytes::from_static(b"ping"), 1);
+
+/// Asks who sent it, and for so many bytes of padding.
+#[derive(Serialize, Deserialize)]
+struct Who(Bytes, usize);
+
+impl Request for Who {
+    const SUBJECT: &'static str = "test.who";
+    const REACH: Reach = Reach::Workers;
+    type Reply = (Option<WorkerId>, Bytes);
+}
+
+static WHO: Who = Who(Bytes::new(), 0);
+/// `WHO`, encoded.
+const WHO_BYTES: &[u8] = &[1, 0, 0];
+
+async fn namer(bus: &Bus) -> Subscription {
+    let name = |Who(_, padding), responder: Responder<Who>| {
+        let sender = responder.sender();
+        responder.reply(Ok((sender, vec![7; padding].into())));
+    };
+    bus.serve_alone(name).await.unwrap()
+}
 
 #[derive(Serialize, Deserialize)]
 struct Count(u32);

@@ -7,13 +7,13 @@ use futures::{StreamExt, future::join_all};
 use muster_bus::{Bus, ManagedNats, NatsLogin};
 use muster_protocol::messages::Fault;
 
-use crate::{Count, Ends, PING, counts, holder, in_time, repeater};
+use crate::{Count, Ends, PING, Repeat, counts, holder, in_time, repeater};
 
-fn pid(folder: &Path) -> String {
+pub fn pid(folder: &Path) -> String {
     fs::read_to_string(folder.join("nats.pid")).unwrap()
 }
 
-fn signal(name: &str, pid: &str) -> bool {
+pub fn signal(name: &str, pid: &str) -> bool {
     let mut kill = Command::new("/bin/sh");
     kill.env_clear().args(["-c", r#"kill -s "$1" "$2""#, "sh", name, pid]).output().unwrap().status.success()
 }
@@ -105,4 +105,37 @@ async fn a_replica_that_stops_serving_leaves_the_queue() {
         }
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_deposed_service_neither_swallows_requests_nor_outruns_its_heir() {
+    let Ends { near, far, server: _server } = Ends::nats().await;
+    let (sender, mut held) = tokio::sync::mpsc::unbounded_channel();
+    let (dropped, mut drops) = tokio::sync::mpsc::unbounded_channel();
+    let _deposed = far.serve_alone(move |_: Repeat, _| dropped.send(()).unwrap()).await.unwrap();
+    let _heir = far.serve_alone(move |_: Repeat, responder| drop(sender.send(responder))).await.unwrap();
+    for _ in 0..20 {
+        let answer_last = async {
+            drops.recv().await;
+            held.recv().await.unwrap().reply(Ok("heir".into()));
+        };
+        assert_eq!(in_time(async { tokio::join!(near.request(&PING), answer_last) }).await.0.unwrap(), "heir");
+    }
+}
+
+#[tokio::test]
+async fn insisting_repeats_a_swallowed_request_before_a_plain_one_gives_up() {
+    let Ends { near, far, server: _server } = Ends::nats().await;
+    let (_serving, mut held) = holder(&far).await;
+    let mut plain = std::pin::pin!(near.request(&PING));
+    let _swallowed = tokio::select! { _ = &mut plain => unreachable!(), first = held.recv() => first };
+    let answer_the_repeat = async {
+        let _swallowed = held.recv().await;
+        held.recv().await.unwrap().reply(Ok("again".into()));
+    };
+    tokio::select! {
+        biased;
+        gave_up = plain => panic!("{gave_up:?}"),
+        (reply, ()) = async { tokio::join!(near.insist(&PING), answer_the_repeat) } => assert_eq!(reply.unwrap(), "again"),
+    }
 }
