@@ -228,3 +228,27 @@ fn a_worker_that_cannot_work_says_so_at_once() {
     fails(worker(&[&url, "--give-up-after", "1s"]).env("MUSTER_JOIN_TOKEN_FILE", &token), 1, "gave up");
     fails(&mut fleet.muster(&["up", "--only", "api"]), 2, "MUSTER_NATS_URL");
 }
+
+#[test]
+fn a_pool_is_added_to_a_default_fleet_through_the_api() {
+    let mut fleet = on_the_default_bus();
+    fleet.up();
+    for (path, body, cause) in [
+        ("/pools/p", json!({"kind": "docker"}), "`image`"),
+        ("/pools/p", json!({"kind": "docker", "docker": {"image": "x", "memory_bytes": 0}}), "memory_bytes"),
+        ("/machines/m", json!({"ssh": "-v"}), "`-`"),
+    ] {
+        let (status, problem) = fleet.api("PUT", path, body);
+        assert_eq!(status, 422, "{problem}");
+        assert_has(text(&problem["detail"]), &[cause]);
+    }
+    assert!(!fleet.home.join("use-managed-nats").exists());
+
+    let pool = fleet.ok("PUT", "/pools/near", json!({"kind": "process", "labels": {"in": "pool"}}));
+    assert_eq!(["min", "max", "slots"].map(|field| pool[field].clone()), [0, 1, 4]);
+    assert!(fleet.home.join("use-managed-nats").exists() && fleet.items("/machines").is_empty());
+    assert_eq!(fleet.ok("POST", "/pools/near/stop", Value::Null)["stopped"], true);
+    assert_eq!(fleet.api("DELETE", "/machines/near", Value::Null).0, 404);
+    fleet.ok("DELETE", "/pools/near", Value::Null);
+    assert!(fleet.items("/pools").is_empty());
+}

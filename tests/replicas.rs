@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
@@ -32,7 +31,7 @@ struct Cluster {
 impl Cluster {
     /// The first coordinator is the active one.
     fn start(lease: &str) -> Self {
-        let append = |step| shell(&format!("echo step{step} >> log.txt")).after(Duration::from_millis(100));
+        let append = |step| shell(&format!("echo step{step} >> log.txt")).after(Duration::from_millis(300));
         let plan = Plan::new(Setup { postgres: true, nats: false }).agent("ada", steps([0, 1, 2].map(append)));
         let mut fleet = plan.set("server.lease", lease).set("server.slots", 1).configure();
         fs::write(fleet.home.join("token"), "the-admin").unwrap();
@@ -78,6 +77,12 @@ impl Cluster {
         }
         self.processes.insert(place, fleet.spawn(&mut command));
         until("a process to be ready", || (status_of(&address, "/readyz") == Some(200)).then_some(()));
+    }
+
+    /// The model calls made for a task of `submit`.
+    fn turns(&self, number: usize) -> Vec<usize> {
+        let calls = self.fleet.asked("ada").into_iter().filter(|call| call.text.contains(&format!("Load <{number}>")));
+        calls.map(|call| call.turn).collect()
     }
 
     fn lands_on_the_joined_worker(&self) {
@@ -141,31 +146,23 @@ fn a_standby_takes_over_from_a_killed_and_from_a_frozen_coordinator() {
 #[test]
 fn a_rolling_restart_under_load_loses_and_repeats_nothing() {
     let mut cluster = Cluster::start("30s");
-    let (apis, is_over) = (APIS.map(|place| cluster.address(place)), AtomicBool::new(false));
-    let tasks: Vec<_> = std::thread::scope(|scope| {
-        let load = scope.spawn(|| {
-            let numbers = (0..40).take_while(|_| !is_over.load(Ordering::SeqCst));
-            let paced = numbers.inspect(|_| std::thread::sleep(Duration::from_millis(500)));
-            paced.map(|number| submit(&apis, number)).collect()
-        });
-        cluster.fleet.until_asked("ada", 2);
-        for place in 0..SERVICES.len() {
-            let (process, asked) = (cluster.processes.remove(&place).unwrap(), cluster.fleet.model.requests().len());
-            process.signal(Signal::TERM);
-            process.finish().exits(0);
-            cluster.launch(place);
-            until("more work", || (load.is_finished() || cluster.fleet.model.requests().len() > asked).then_some(()));
-        }
-        is_over.store(true, Ordering::SeqCst);
-        load.join().unwrap()
-    });
+    let (apis, mut tasks) = (APIS.map(|place| cluster.address(place)), Vec::new());
+    for place in 0..SERVICES.len() {
+        // Each process is stopped in the middle of one task, and another arrives as it goes.
+        tasks.push(submit(&apis, tasks.len()));
+        until("a task to be under way", || (cluster.turns(tasks.len() - 1).len() > 1).then_some(()));
+        let process = cluster.processes.remove(&place).unwrap();
+        process.signal(Signal::TERM);
+        tasks.push(submit(&apis, tasks.len()));
+        process.finish().exits(0);
+        cluster.launch(place);
+    }
 
     let fleet = &cluster.fleet;
     assert_eq!(BTreeSet::from_iter(fleet.each("/tasks", "id")), BTreeSet::from_iter(tasks.clone()));
     for (number, task) in tasks.iter().enumerate() {
         assert_eq!(fleet.landed(task, "log.txt"), THREE_STEPS);
-        let calls = fleet.asked("ada").into_iter().filter(|call| call.text.contains(&format!("Load <{number}>")));
-        assert_eq!(Vec::from_iter(calls.map(|call| call.turn)), [0, 1, 2, 3], "{}", fleet.feed(task));
+        assert_eq!(cluster.turns(number), [0, 1, 2, 3], "{}", fleet.feed(task));
     }
     assert_eq!(fleet.each("/workers", "status"), ["up"; 3], "a restarted worker keeps its name");
 }

@@ -39,7 +39,7 @@ impl Injector {
         let client = runtime.block_on(options.request_timeout(Some(PATIENCE)).connect(server))?;
         let subscriber = runtime.block_on(client.subscribe("muster.default.events.>")).unwrap();
         let (heard, events) = mpsc::channel();
-        runtime.spawn(subscriber.for_each(move |message| std::future::ready(heard.send(message).unwrap_or(()))));
+        runtime.spawn(subscriber.all(move |message| std::future::ready(heard.send(message).is_ok())));
         Ok(Self { client, events, runtime })
     }
 
@@ -74,7 +74,8 @@ pub fn external_nats(fleet: &mut Fleet) -> Process {
     let (certificate, key) = (file("nats.pem", &certificate), file("nats.key", &key));
     let address = format!("{}:4222", fleet.host);
     let tls = format!("tls {{ cert_file: {certificate:?}, key_file: {key:?} }}");
-    let config = file("nats.conf", &format!("listen: {address:?}\nmax_payload: 2MB\n{tls}\n{}", operator.server_config));
+    let config =
+        file("nats.conf", &format!("listen: {address:?}\nmax_payload: 2MB\n{tls}\n{}", operator.server_config));
     let server = fleet.spawn(fleet.command("nats-server").args(["--config", &config]));
     until("nats-server to listen", || TcpStream::connect(&address).ok());
 

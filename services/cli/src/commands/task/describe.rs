@@ -8,7 +8,7 @@ use muster_api::{
 use muster_protocol::{TaskId, limits::PAGE_ITEMS};
 
 use crate::{
-    commands::all_pages,
+    commands::{all_pages, label},
     follow::{self, advice},
     terminal::{Table, clean, clock, dollars, fields, indent, one_line, paint},
 };
@@ -64,6 +64,7 @@ fn summary(task: &Task) -> String {
         ("Check", if task.unchecked { Some(paint::waiting("none: unchecked")) } else { text(&task.check) }),
         ("Branch", text(&task.branch)),
         ("Commit", text(&task.commit)),
+        ("Labels", label::describe(&task.labels)),
         ("Priority", (task.priority != 0).then(|| task.priority.to_string())),
         ("Cost", Some(dollars(task.cost_usd) + &budget)),
         ("Created", Some(clock(&task.created_at))),
