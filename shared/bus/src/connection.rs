@@ -18,6 +18,7 @@ use crate::{
 pub const DISCONNECTED: &str = "the connection to NATS is down";
 /// The client gives a link up after three such silences.
 const PING_INTERVAL: Duration = Duration::from_secs(2);
+const RETRIES: usize = 6;
 const QUEUE_GROUP: &str = "muster";
 
 #[derive(Clone)]
@@ -89,10 +90,13 @@ impl Connection {
         };
         let failed = |cause| Error::Subscribe { subject: subject.clone(), cause };
         let subscriber = subscribed.map_err(|cause| failed(cause.to_string()))?;
-        match self.exchange(self.unserved.clone(), Request::new().timeout(Some(REQUEST_TIMEOUT))).await {
-            Err(cause) if cause != NO_RESPONDER => Err(failed(cause)),
-            _ => Ok(subscriber),
-        }
+        let confirm = || async {
+            match self.exchange(self.unserved.clone(), Request::new().timeout(Some(REQUEST_TIMEOUT))).await {
+                Err(cause) if cause != NO_RESPONDER => Err(failed(cause)),
+                _ => Ok(()),
+            }
+        };
+        despite_reloads(confirm).await.map(|()| subscriber)
     }
 
     pub async fn reply(&self, inbox: Subject, headers: HeaderMap, payload: Bytes) {
@@ -100,6 +104,17 @@ impl Connection {
             tracing::warn!("a reply was not sent: {cause}");
         }
     }
+}
+
+/// Tries a few times, since a server that reloads its users hangs up on whoever is in the middle of connecting.
+pub async fn despite_reloads<T, F: Future<Output = Result<T, Error>>>(attempt: impl Fn() -> F) -> Result<T, Error> {
+    for failures in 0..RETRIES {
+        if let Ok(done) = attempt().await {
+            return Ok(done);
+        }
+        tokio::time::sleep(Backoff::pause_after(failures)).await;
+    }
+    attempt().await
 }
 
 fn log(event: &Event) {

@@ -17,8 +17,7 @@ use tokio::{
 
 use crate::{
     Error, NatsLogin,
-    backoff::Backoff,
-    connection::{Connection, header, unless_refused},
+    connection::{Connection, despite_reloads, header, unless_refused},
     joined::TOO_LARGE,
     local::Handlers,
     parcels::{self, Parcels},
@@ -26,7 +25,6 @@ use crate::{
     transport::{Answer, BULK_BYTES, Listener, Server, Service, Subscription},
 };
 
-const RETRIES: usize = 6;
 const WAITING_HINTS: usize = 8192;
 /// Longer than a supervisor waits before a restart.
 const HANDOVER: Duration = Duration::from_secs(3);
@@ -72,16 +70,7 @@ impl Nats {
     /// Another connection, to hear guests on. The client hangs up on a message whose headers it cannot read, and
     /// that must cost the services nothing.
     pub async fn connect_apart(&self) -> Result<Connection, Error> {
-        // A server that reloads its users refuses whoever is in the middle of connecting.
-        for failures in 0..RETRIES {
-            match open(&self.login, &self.subjects).await {
-                Err(Error::Connect { .. }) => {
-                    tokio::time::sleep(Backoff::pause_after(failures)).await;
-                }
-                opened => return opened,
-            }
-        }
-        open(&self.login, &self.subjects).await
+        despite_reloads(|| open(&self.login, &self.subjects)).await
     }
 
     pub async fn request(&self, sender: Option<WorkerId>, subject: &str, request: Bytes) -> Result<Bytes, String> {
