@@ -55,8 +55,8 @@ impl Collector for Scrape {
             ConstCounter::new(value).encode(out.encode_descriptor(name, help, None, MetricType::Counter)?)?;
         }
 
-        // The encoder adds the counts up, and writes `f64::MAX` as `+Inf`.
-        let buckets: Vec<_> = STEP_BOUNDS.into_iter().chain([f64::MAX]).zip(totals.steps).collect();
+        // The encoder adds the counts up.
+        let buckets: Vec<_> = STEP_BOUNDS.into_iter().chain([f64::INFINITY]).zip(totals.steps).collect();
         let (time, count) = (totals.step_time.as_secs_f64(), totals.steps.iter().sum());
         out.encode_descriptor("step_seconds", "Time from one step of a run to its next.", None, MetricType::Histogram)?
             .encode_histogram::<NoLabelSet>(time, count, &buckets, None)?;
