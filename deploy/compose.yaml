@@ -107,6 +107,8 @@ services:
       MUSTER_LOG:
       MUSTER_LOG_FORMAT:
     scale: ${MUSTER_WORKERS:-2}
+    # Workspaces go with the container. A volume for them would outlive `down`.
+    read_only: false
     # The sandbox limits only time.
     mem_limit: ${MUSTER_WORKER_MEMORY:-8g}
     pids_limit: 4096
@@ -117,7 +119,6 @@ services:
         condition: service_started
     volumes:
       - worker-secrets:/secrets/worker:ro
-      - /home/muster
 
 networks:
   store:
