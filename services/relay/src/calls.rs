@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
 use muster_bus::Bus;
-use muster_models::{Error, Models, Prompt};
+use muster_models::{Error, Models, Prompt, charge_for};
 use muster_protocol::{
     Charge, Price, Quote, ToolSpec,
     messages::{AdmitCall, AdmittedCall, Fault, MeterCall},
@@ -69,12 +69,6 @@ async fn make(models: &Models, admitted: &AdmittedCall, call: &Call<'_>) -> (Cal
         .collect();
     let outcome =
         model.call(&Prompt { system: &call.system, messages: &call.messages, tools: &tools, max_tokens }).await;
-    let charge = match outcome.as_ref().map(|reply| reply.usage) {
-        Ok(Some(usage)) => {
-            Some(Charge { model: name.clone(), usage, cost: model.price(usage.all_input()).of(&usage), assumed: false })
-        }
-        Err(Error { billed: false, .. }) => None,
-        Ok(None) | Err(_) => Some(worst),
-    };
+    let charge = charge_for(&outcome, worst, |input| model.price(input));
     (outcome, charge)
 }

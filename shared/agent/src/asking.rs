@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use muster_models::{Error, ErrorKind, Prompt};
-use muster_protocol::{Charge, Entry, Outcome, Pause, Quote, messages::Then};
+use muster_models::{Error, ErrorKind, Prompt, charge_for};
+use muster_protocol::{Entry, Outcome, Pause, Quote, messages::Then};
 
 use crate::{Halt, Journal, Mind, Session, Toolbox};
 
@@ -23,14 +23,8 @@ impl<J: Journal, M: Mind, T: Toolbox> Session<'_, J, M, T> {
     pub(crate) async fn ask_model(&mut self, max_tokens: u64) -> Result<Option<Then>, Halt> {
         let (system, messages) = (&self.transcript.system, &self.transcript.messages);
         let outcome = self.model.call(&Prompt { system, messages, tools: &self.specs, max_tokens }).await;
-        self.journal.changes().charge = match outcome.as_ref().map(|reply| reply.usage) {
-            Ok(Some(usage)) => {
-                let cost = self.model.price(usage.all_input()).of(&usage);
-                Some(Charge { model: self.agent.model.clone(), usage, cost, assumed: false })
-            }
-            Err(Error { billed: false, .. }) => None,
-            Ok(None) | Err(_) => Some(self.quote(max_tokens).worst_case()),
-        };
+        let worst = self.quote(max_tokens).worst_case();
+        self.journal.changes().charge = charge_for(&outcome, worst, |input| self.model.price(input));
         match outcome {
             Ok(reply) => {
                 self.failures = 0;

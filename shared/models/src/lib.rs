@@ -17,7 +17,7 @@ use std::{
 
 use endpoint::Endpoint;
 pub use error::{Error, ErrorKind};
-use muster_protocol::{Message, Price, Provider, Reply, ToolSpec};
+use muster_protocol::{Charge, Message, Price, Provider, Reply, ToolSpec};
 use prices::Tariff;
 use protocols::{Protocol, Target};
 
@@ -27,6 +27,15 @@ pub struct Prompt<'a> {
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec<'a>],
     pub max_tokens: u64,
+}
+
+/// What an attempt is booked at: its usage, or `worst` where that is not known; and nothing if it was refused.
+pub fn charge_for(outcome: &Result<Reply, Error>, worst: Charge, price: impl Fn(u64) -> Price) -> Option<Charge> {
+    match outcome.as_ref().map(|reply| reply.usage) {
+        Ok(Some(usage)) => Some(Charge { usage, cost: price(usage.all_input()).of(&usage), assumed: false, ..worst }),
+        Err(Error { billed: false, .. }) => None,
+        Ok(None) | Err(_) => Some(worst),
+    }
 }
 
 /// The configured providers. Clones share their connections.

@@ -8,7 +8,8 @@ use tracing_subscriber::{
 
 use crate::variable;
 
-const DEFAULT_FILTER: &str = "warn,muster=info";
+/// The NATS client reports as errors what the bus rides out, and the bus logs what matters of it.
+const DEFAULT_FILTER: &str = "warn,muster=info,async_nats=off";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
