@@ -7,6 +7,7 @@ mod agent_loop;
 mod api;
 mod bad_input;
 mod budgets;
+mod chaos;
 mod cli;
 mod crashes;
 mod deploy;

@@ -97,7 +97,7 @@ pub fn docker(arguments: &[&str]) -> String {
 }
 
 /// Serves a loopback server on another of this machine's addresses too, and gives its URL there.
-fn expose(url: &str, host: &str) -> String {
+pub fn expose(url: &str, host: &str) -> String {
     let (server, door) = (url.split('/').nth(2).unwrap().to_owned(), TcpListener::bind((host, 0)).unwrap());
     let url = url.replace(&server, &door.local_addr().unwrap().to_string());
     thread::spawn(move || {

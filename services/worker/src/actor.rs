@@ -152,10 +152,15 @@ fn start_over(session: &mut Session) {
         "the worker could not keep its leases; its {} runs resume from their last steps",
         session.runs.len()
     );
-    // The coordinator's switch of the same name says why.
-    let is_unfenced = cfg!(debug_assertions) && std::env::var_os("MUSTER_UNFENCED").is_some();
-    session.runs.values().filter(|_| !is_unfenced).for_each(ActorCell::kill);
+    session.runs.values().for_each(give_up);
     *session = Session::new();
+}
+
+/// Ends a run whose lease is gone. The coordinator's switch of the same name says why it may be let live.
+fn give_up(run: &ActorCell) {
+    if !(cfg!(debug_assertions) && std::env::var_os("MUSTER_UNFENCED").is_some()) {
+        run.kill();
+    }
 }
 
 impl Keeper {
@@ -167,7 +172,7 @@ impl Keeper {
         (session.unanswered, session.has_said_it_leaves) = (session.unanswered.saturating_add(1), leaving);
         let settings = &host.settings;
         let (id, name, slots, labels) = (settings.id, settings.name.clone(), settings.slots, settings.labels.clone());
-        let worker = WorkerInfo { id, name, session: session.id, slots, labels, leaving };
+        let worker = WorkerInfo { id, name, process: host.process, session: session.id, slots, labels, leaving };
         let renew = Renew { worker, held: session.runs.keys().copied().collect(), log: settings.log.take() };
         tokio::spawn(async move {
             let reply = host.bus.request(&renew).await;
@@ -181,7 +186,7 @@ impl Keeper {
         session: &mut Session,
         orders: Orders,
     ) -> Result<(), ActorProcessingErr> {
-        orders.stop.iter().filter_map(|lease| session.runs.get(lease)).for_each(ActorCell::kill);
+        orders.stop.iter().filter_map(|lease| session.runs.get(lease)).for_each(give_up);
         for lease in orders.start {
             if !session.runs.contains_key(&lease) {
                 let (run, _) = Actor::spawn_linked(None, Runner(self.0.clone(), lease), (), myself.get_cell()).await?;
