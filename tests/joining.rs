@@ -103,6 +103,15 @@ fn a_run_moves_to_another_worker_with_its_files(setup: Setup) {
     println!("with a lease of {SHORT_LEASE}, the next model call came {gap:.2?} after the kill");
 }
 
+#[test]
+fn the_agent_and_the_check_see_the_users_tags() {
+    let ada = steps([shell("git describe >version")]);
+    let fleet = control_plane(SQLITE).agent("ada", ada).set("repos.app.check", "git describe | grep ^v1.2-1-g").up();
+    fleet.git(&["tag", "-am", "A release", "v1.2"]);
+    let _worker = join(&fleet, "w1", &[]);
+    assert_eq!(fleet.landed(&fleet.assign(), "version"), "v1.2\n");
+}
+
 fn a_frozen_worker_is_fenced_out(setup: Setup) {
     let (answer, finish) = (Flag::default(), Flag::default());
     let (script, may_finish) = (held_at_step_three(&answer, shell("echo stale >> log.txt")), finish.clone());

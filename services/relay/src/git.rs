@@ -7,12 +7,12 @@ use std::{
 };
 
 use futures::{StreamExt, TryStreamExt, stream};
-use muster_git::{Base, Error, Identity, Landing, Mirror};
+use muster_git::{Base, Error, Identity, Landing, Mirror, Tag};
 use muster_protocol::{
     Lease, Oid, RefMove, RunKind, SessionId, Target,
     messages::{AdmittedRun, Fault},
 };
-use muster_uplink::wire::{self, Fetch, GetBase, GetIdentity, GetTip, IsCheckedOut, Land};
+use muster_uplink::wire::{self, Fetch, GetBase, GetIdentity, GetTags, GetTip, IsCheckedOut, Land};
 
 use crate::exchange::{Caller, Serve, Visit};
 
@@ -92,6 +92,13 @@ impl Serve for GetTip {
     async fn serve(self, visit: &mut Visit) -> Result<Option<Oid>, Fault> {
         let repo = Leased::open(&visit.caller, self.0).await?;
         repo.tell(repo.mirror.tip(&self.1).await)
+    }
+}
+
+impl Serve for GetTags {
+    async fn serve(self, visit: &mut Visit) -> Result<Vec<Tag>, Fault> {
+        let repo = Leased::open(&visit.caller, self.0).await?;
+        repo.tell(repo.mirror.tags(&self.1).await)
     }
 }
 

@@ -58,6 +58,7 @@ pub fn router(settings: Settings) -> Router {
         .merge(serving::<wire::Call>())
         .merge(serving::<wire::GetIdentity>())
         .merge(serving::<wire::GetBase>())
+        .merge(serving::<wire::GetTags>())
         .merge(serving::<wire::GetTip>())
         .merge(serving::<wire::IsCheckedOut>())
         .merge(serving::<wire::Fetch>())

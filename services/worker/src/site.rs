@@ -106,6 +106,7 @@ impl<'a> Site<'a> {
 
     /// Makes the folder ready for commands, with the files of `commit` and with `head` as git's `HEAD` in it.
     pub async fn prepare(&self, journal: &mut RunJournal<'_>, head: &Oid, commit: &Oid) -> Result<(), Halt> {
+        self.workspace.include_tags(&self.base.commit).await?;
         let setup = self.target.repo.setup.as_deref().or(self.guess.setup.as_deref());
         if let Some(setup) = setup.filter(|setup| !setup.trim().is_empty()) {
             self.set_up(journal, setup, head).await?;

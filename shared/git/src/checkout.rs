@@ -23,6 +23,8 @@ pub(crate) struct Checkout {
     pub submodule_files: Option<Oid>,
     /// The commit that the agent is shown as `HEAD`.
     pub head: Option<Oid>,
+    /// The tags that the agent is shown, as git's file of that name lists them.
+    pub packed_refs: String,
     /// The `.gitattributes` files under which the tree was last written.
     attributes: Option<Vec<Entry>>,
 }

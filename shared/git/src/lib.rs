@@ -21,6 +21,7 @@ mod relayed;
 mod serving;
 mod snapshot;
 mod submodules;
+mod tags;
 mod workspace;
 
 pub use diff::{Change, ChangeKind};
@@ -34,4 +35,5 @@ pub use mirror::{Mirror, Mirrors};
 pub use paths::{is_test, protected};
 pub use relayed::{Base, Delivery, Identity, Pack, Relay, Wanted};
 pub use snapshot::Saved;
+pub use tags::Tag;
 pub use workspace::Workspace;

@@ -200,7 +200,7 @@ impl Mirror {
         !self.folder.join("shallow").exists() && promisors.run().await.is_ok()
     }
 
-    async fn compact(&self) -> Result<()> {
+    pub(crate) async fn compact(&self) -> Result<()> {
         if files(&self.folder.join("objects/pack")).filter(|file| has_extension(file, "pack")).count() > MOST_PACKS {
             // A geometric repack goes by packs and not by what is reachable, so it keeps every object.
             self.git().call("repack", &["-d", "-q", "-n", "--geometric=2"]).run().await?;
@@ -214,7 +214,7 @@ impl Mirror {
     }
 
     /// Takes the right to write, then repairs what an earlier writer's death left.
-    async fn lock(&self) -> Result<(File, MutexGuard<'_, ()>)> {
+    pub(crate) async fn lock(&self) -> Result<(File, MutexGuard<'_, ()>)> {
         // Waiting here first keeps all but one of this process's writers off the blocking threads.
         let turn = self.queue.lock().await;
         let folder = self.folder.clone();

@@ -1,5 +1,6 @@
 //! The user's repository, at a path or a URL.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
@@ -9,6 +10,7 @@ use muster_protocol::{Oid, RefTip};
 
 use crate::command::{Call, Git, is_id, records, text};
 use crate::error::{Error, Result, redact};
+use crate::tags::Tag;
 
 #[derive(Clone)]
 pub(crate) enum Origin {
@@ -92,6 +94,22 @@ impl Origin {
 
     pub async fn tip(&self, branch: &str) -> Result<Option<Oid>> {
         Ok(self.resolve(&format!("refs/heads/{branch}")).await?.0)
+    }
+
+    pub async fn tags(&self) -> Result<Vec<Tag>> {
+        let refs = self.list(&["refs/tags/*"]).await?;
+        let objects: BTreeMap<_, _> = refs
+            .iter()
+            .filter(|(value, _)| is_id(value))
+            .filter_map(|(object, name)| Some((name.strip_prefix("refs/tags/")?, object)))
+            .collect();
+        let tags = objects.iter().filter(|(name, _)| !name.ends_with("^{}")).map(|(&name, &object)| {
+            // An annotated tag is listed a second time, with what it points at.
+            let peeled = objects.get(format!("{name}^{{}}").as_str()).copied();
+            let (commit, annotation) = (Oid(peeled.unwrap_or(object).clone()), peeled.map(|_| Oid(object.clone())));
+            Tag { name: name.into(), commit, annotation }
+        });
+        Ok(tags.collect())
     }
 
     pub async fn object_format(&self) -> Result<&'static str> {

@@ -15,6 +15,7 @@ use crate::folder;
 use crate::history::{pack_objects, revisions};
 use crate::land::Landing;
 use crate::mirror::Mirror;
+use crate::tags::Tag;
 use crate::workspace::Workspace;
 
 /// How many of its newest commits a mirror names, so that they and their history are not sent again.
@@ -28,6 +29,7 @@ pub trait Relay: Send + Sync {
     fn identity(&self) -> BoxFuture<'_, Result<Identity>>;
     fn base(&self) -> BoxFuture<'_, Result<Base>>;
     fn tip<'a>(&'a self, branch: &'a str) -> BoxFuture<'a, Result<Option<Oid>>>;
+    fn tags<'a>(&'a self, base: &'a Oid) -> BoxFuture<'a, Result<Vec<Tag>>>;
     fn is_checked_out<'a>(&'a self, branch: &'a str) -> BoxFuture<'a, Result<bool>>;
     /// The commits at which the relay's history ends, and the pack. If that ends in [`Error::Cut`], ask again.
     fn fetch<'a>(&'a self, wanted: &'a Wanted) -> BoxFuture<'a, Result<(Vec<Oid>, Pack)>>;
@@ -56,6 +58,8 @@ pub struct Base {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wanted {
     pub commit: Oid,
+    /// The objects of annotated tags in its history.
+    pub annotations: Vec<Oid>,
     pub haves: Vec<Oid>,
     /// The commits at which the asker's history ends.
     pub shallow: Vec<Oid>,
@@ -73,14 +77,8 @@ impl Mirror {
         let count = format!("--count={MOST_HAVES}");
         let newest = self.git().call("for-each-ref", &["--sort=-committerdate", &count, "--format=%(objectname)"]);
         let haves = ids(&text(&newest.run().await?));
-        let wanted = Wanted { commit: commit.clone(), haves, shallow: self.shallow().await? };
-        let shallow = loop {
-            let (shallow, pack) = relay.fetch(&wanted).await?;
-            match self.git().call("index-pack", &["--stdin", "-v"]).fed(pack).run().await {
-                Err(cut @ Error::Cut(_)) => tracing::warn!("{cut}; fetching again"),
-                indexed => break indexed.map(|_| shallow)?,
-            }
-        };
+        let wanted = Wanted { commit: commit.clone(), annotations: Vec::new(), haves, shallow: self.shallow().await? };
+        let shallow = self.take_pack(relay, &wanted).await?;
         if !shallow.is_empty() {
             self.end_history_at(wanted.shallow.iter().chain(&shallow)).await?;
         }
@@ -88,6 +86,17 @@ impl Mirror {
             return Err(Error::Relay(format!("the relay sent only part of commit {commit}; retry the task")));
         }
         self.git().call("update-ref", &[&format!("refs/kept/{commit}"), id(commit)?]).run().await.map(drop)
+    }
+
+    /// Returns the commits at which the relay's history ends.
+    pub(crate) async fn take_pack(&self, relay: &dyn Relay, wanted: &Wanted) -> Result<Vec<Oid>> {
+        loop {
+            let (shallow, pack) = relay.fetch(wanted).await?;
+            match self.git().call("index-pack", &["--stdin", "-v"]).fed(pack).run().await {
+                Err(cut @ Error::Cut(_)) => tracing::warn!("{cut}; fetching again"),
+                indexed => return indexed.map(|_| shallow),
+            }
+        }
     }
 
     /// The commits at which the mirror's history ends, although they have parents.

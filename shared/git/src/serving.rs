@@ -1,5 +1,6 @@
 //! The relay's side of a joined worker's git. Nothing that the worker sends is trusted.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use muster_protocol::{Oid, limits::MESSAGE_BYTES};
@@ -20,10 +21,16 @@ impl Mirror {
     pub async fn send(&self, wanted: &Wanted) -> Result<(Vec<Oid>, Pack)> {
         self.ensure(&wanted.commit).await?;
         let mut input = String::new();
-        for commit in self.known(&wanted.shallow).await? {
+        for commit in self.known(&wanted.shallow, "commit").await? {
             input += &format!("--shallow {commit}\n");
         }
-        input += &revisions(&wanted.commit, &self.known(&wanted.haves).await?)?;
+        input += &revisions(&wanted.commit, &self.known(&wanted.haves, "commit").await?)?;
+        if !wanted.annotations.is_empty() {
+            // Another replica may have listed them, so this one may have yet to fetch them.
+            let asked: HashSet<_> = wanted.annotations.iter().collect();
+            let offered = self.tags(&wanted.commit).await?.into_iter().filter_map(|tag| tag.annotation);
+            input.extend(offered.filter(|object| asked.contains(object)).map(|object| format!("{object}\n")));
+        }
         Ok((self.shallow().await?, pack_objects(&self.git(), input).into_pack()))
     }
 
@@ -56,14 +63,15 @@ impl Mirror {
         Ok(workspace)
     }
 
-    /// Those of the commits that are here.
-    async fn known(&self, commits: &[Oid]) -> Result<Vec<Oid>> {
-        if commits.is_empty() {
+    /// Those of the objects that are here, and of this type.
+    pub(crate) async fn known(&self, objects: &[Oid], kind: &str) -> Result<Vec<Oid>> {
+        if objects.is_empty() {
             return Ok(Vec::new());
         }
-        let asked = commits.iter().map(id).collect::<Result<Vec<_>>>()?.join("\n");
-        let check = self.git().call("cat-file", &["--batch-check=%(objectname) %(objecttype)"]).input(asked + "\n");
-        let found = text(&check.run().await?);
-        Ok(found.lines().filter_map(|line| line.strip_suffix(" commit")).map(|commit| Oid(commit.to_owned())).collect())
+        let asked = objects.iter().map(id).collect::<Result<Vec<_>>>()?.join("\n");
+        let check = self.git().call("cat-file", &["--buffer", "--batch-check=%(objectname) %(objecttype)"]);
+        let found = text(&check.input(asked + "\n").run().await?);
+        let found = found.lines().filter_map(|line| line.split_once(' '));
+        Ok(found.filter(|(_, its_kind)| *its_kind == kind).map(|(object, _)| Oid(object.to_owned())).collect())
     }
 }

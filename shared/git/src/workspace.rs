@@ -91,6 +91,7 @@ impl Workspace {
         config.extend(format!("[user]\n\tname = {NAME}\n\temail = {EMAIL}\n[gc]\n\tauto = 0\n").bytes());
         folder::write(&draft.join("config"), config).await?;
         folder::write(&draft.join("refs/heads/work"), format!("{}\n", id(commit)?)).await?;
+        folder::write(&draft.join("packed-refs"), checkout.packed_refs.as_str()).await?;
         folder::write(&draft.join("info/exclude"), self.excludes().await?).await?;
         borrow_objects(&draft, &self.git_dir).await?;
         if let Ok(shallow) = tokio::fs::read(self.git_dir.join("shallow")).await {

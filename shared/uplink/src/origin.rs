@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
-use muster_git::{Base, Delivery, Error, Identity, Landing, Pack, Relay, Result, Wanted};
+use muster_git::{Base, Delivery, Error, Identity, Landing, Pack, Relay, Result, Tag, Wanted};
 use muster_protocol::{Lease, Oid, messages::Fault};
 
 use crate::{
     link::Link,
-    wire::{Ask, Fetch, GetBase, GetIdentity, GetTip, IsCheckedOut, Land},
+    wire::{Ask, Fetch, GetBase, GetIdentity, GetTags, GetTip, IsCheckedOut, Land},
 };
 
 pub struct Origin {
@@ -33,6 +33,10 @@ impl Relay for Origin {
 
     fn tip<'a>(&'a self, branch: &'a str) -> BoxFuture<'a, Result<Option<Oid>>> {
         self.ask(GetTip(self.lease, branch.into()))
+    }
+
+    fn tags<'a>(&'a self, base: &'a Oid) -> BoxFuture<'a, Result<Vec<Tag>>> {
+        self.ask(GetTags(self.lease, base.clone()))
     }
 
     fn is_checked_out<'a>(&'a self, branch: &'a str) -> BoxFuture<'a, Result<bool>> {

@@ -9,4 +9,5 @@ mod relayed;
 mod snapshots;
 mod submodules;
 mod support;
+mod tags;
 mod trust;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
-use muster_git::{Base, Delivery, Error, Identity, Landing, Mirror, Mirrors, Pack, Relay, Result, Wanted};
+use muster_git::{Base, Delivery, Error, Identity, Landing, Mirror, Mirrors, Pack, Relay, Result, Tag, Wanted};
 use muster_protocol::{Oid, RefMove, Timestamp};
 
 use crate::support::*;
@@ -58,6 +58,10 @@ impl Relay for Nearby {
         async { self.mirror().tip(branch).await }.boxed()
     }
 
+    fn tags<'a>(&'a self, base: &'a Oid) -> BoxFuture<'a, Result<Vec<Tag>>> {
+        async { self.mirror().tags(base).await }.boxed()
+    }
+
     fn is_checked_out<'a>(&'a self, branch: &'a str) -> BoxFuture<'a, Result<bool>> {
         async { self.mirror().is_checked_out(branch).await }.boxed()
     }
@@ -97,6 +101,23 @@ fn every_kind_of_repo_works_from_base_to_landing_under_one_name() {
             assert_eq!(workspace.land(&to("copy", None, &new)).await.unwrap(), Landing::Moved, "{url}");
             assert_eq!(workspace.land(&to("copy", None, &base)).await.unwrap(), Landing::Outpaced, "{url}");
         }
+    });
+}
+
+#[test]
+fn tags_arrive_and_their_objects_travel_once() {
+    isolated(async {
+        let origin = repo("app", "echo 0 >a; commit; git tag -am First v1; git tag light; echo 1 >a");
+        let (relay, mirror) = Nearby::serving("app").await;
+        assert_eq!(with_tags(&mirror, "git tag; git describe --abbrev=0").await, "light\nv1\nv1");
+        relay.carried.store(0, Relaxed);
+        with_tags(&mirror, "git fsck").await;
+        assert_eq!(relay.carried.load(Relaxed), 0);
+
+        sh(&origin, "git tag -am Second v2");
+        relay.turn_to_a_new_replica(&origin).await;
+        assert_eq!(with_tags(&mirror, "git describe").await, "v2");
+        assert!(relay.carried.load(Relaxed) < 250, "{:?}", relay.carried);
     });
 }
 

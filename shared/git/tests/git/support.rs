@@ -104,6 +104,14 @@ pub async fn start(mirror: &Mirror) -> (Workspace, Oid) {
     (workspace, base)
 }
 
+/// Runs the script in a new workspace that is shown its base and the tags.
+pub async fn with_tags(mirror: &Mirror, script: &str) -> String {
+    let (workspace, base) = start(mirror).await;
+    workspace.include_tags(&base).await.unwrap();
+    workspace.show_as_head(&base).await.unwrap();
+    sh(workspace.tree(), script)
+}
+
 /// Checks out `parent`, runs the script there, and saves the result.
 pub async fn edit(workspace: &Workspace, parent: &Oid, script: &str) -> Oid {
     workspace.checkout(parent).await.unwrap();

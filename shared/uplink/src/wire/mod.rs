@@ -10,7 +10,7 @@ use std::{borrow::Cow, time::Duration};
 use bytes::Bytes;
 pub use frames::{Frame, Frames, Outgoing, data, message};
 use muster_bus::NatsLogin;
-use muster_git::{Base, Delivery, Identity, Landing, Wanted};
+use muster_git::{Base, Delivery, Identity, Landing, Tag, Wanted};
 use muster_protocol::{Digest, Lease, Message, Oid, Price, Reply, WorkerId};
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -55,6 +55,7 @@ asks! {
     "git/identity": GetIdentity => Identity;
     "git/base": GetBase => Base;
     "git/tip": GetTip => Option<Oid>;
+    "git/tags": GetTags => Vec<Tag>;
     "git/checked-out": IsCheckedOut => bool;
     "git/fetch": Fetch => Vec<Oid>;
     "git/land": Land => Landing;
@@ -114,6 +115,10 @@ pub struct GetIdentity(pub Lease);
 
 #[derive(Serialize, Deserialize)]
 pub struct GetBase(pub Lease);
+
+/// Those in the history of this commit.
+#[derive(Serialize, Deserialize)]
+pub struct GetTags(pub Lease, pub Oid);
 
 #[derive(Serialize, Deserialize)]
 pub struct GetTip(pub Lease, pub String);
