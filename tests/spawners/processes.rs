@@ -28,6 +28,17 @@ fn a_pool_grows_with_the_runs_that_fit_it_and_shrinks_to_zero() {
 }
 
 #[test]
+fn an_on_demand_fleet_starts_no_workers() {
+    let ada = steps([Reply::say("Finished.").after(SEVERAL_ROUNDS)]);
+    let pool = json!({"kind": "process", "min": 1});
+    let mut fleet = Spawning::new(Plan::new(Setup::default()).agent("ada", ada).set("pools.p", pool));
+    fleet.set("server.slots", 1);
+    let task = fleet.cli(&["task", "create", "Hello", "--agent", "ada", "--json"]).json();
+    fleet.cli(&["task", "wait", text(&task["id"])]).exits(0);
+    assert!(fleet.processes().is_empty() && is_empty(&fleet.home.join("pools")));
+}
+
+#[test]
 fn a_process_is_restarted_adopted_and_ended_with_its_pool() {
     let reached = Flag::default();
     let mut fleet =

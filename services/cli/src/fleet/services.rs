@@ -59,7 +59,8 @@ impl Services {
         if plan.runs(Service::Coordinator) {
             let instance = SessionId::generate();
             actors.push(muster_coordinator::start(bus.clone(), plan.coordinator(instance)).await?);
-            if wire.gate.is_some() {
+            // Spawned workers would outlive an on-demand fleet.
+            if wire.gate.is_some() && !plan.on_demand {
                 actors.push(muster_spawner::start(bus.clone(), plan.spawner(instance)?).await?);
             }
         }
