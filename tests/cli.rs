@@ -127,6 +127,14 @@ fn init_writes_a_file_that_loads_and_keeps_one_that_exists() {
 }
 
 #[test]
+fn init_warns_of_what_cannot_work() {
+    let fleet = keeps_a_log(Setup::default(), &Flag::default());
+    assert!(!fleet.cli(&["init"]).exits(0).out.contains('!'));
+    let warned = fleet.spawn(fleet.muster(&["init"]).env_remove("SCRIPTED_KEY")).finish().exits(0).out;
+    assert!(warned.contains("! SCRIPTED_KEY is not set") && !warned.contains("Next"), "{warned}");
+}
+
+#[test]
 fn agents_repos_and_tasks_are_managed_by_their_verbs() {
     let ada = steps([Reply::call("ask_human", json!({"question": "Why?\u{1b}[2J"})), shell("echo because > x.txt")]);
     let mut fleet = Plan::new(Setup::default()).agent("ada", ada).up();

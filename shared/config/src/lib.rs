@@ -15,6 +15,7 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod value;
+mod warnings;
 
 use std::{collections::BTreeMap, io::ErrorKind};
 

@@ -12,6 +12,7 @@ use crate::{
 
 const KEYS: &[&str] = &["kind", "base_url", "api_key_env", "prices", "idle_timeout"];
 const KINDS: &[(&str, ProviderKind)] = &[("openai", ProviderKind::Openai), ("anthropic", ProviderKind::Anthropic)];
+const ROUTES: &[&str] = &["/chat/completions", "/messages"];
 /// Reasoning models and local ones are silent for long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
@@ -58,7 +59,14 @@ pub fn base_url(text: &str) -> Result<String, String> {
     };
     match Url::parse(text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") && bare(&url) => {
-            Ok(url.as_str().trim_end_matches('/').into())
+            let route = ROUTES.iter().find(|route| url.path().trim_end_matches('/').ends_with(*route));
+            let url = url.as_str().trim_end_matches('/');
+            match route {
+                Some(route) => {
+                    Err(format!("must not end in {route}, which Muster adds: write {:?}", url.trim_end_matches(route)))
+                }
+                None => Ok(url.into()),
+            }
         }
         _ => Err("must be an http:// or https:// URL with no password or query".into()),
     }

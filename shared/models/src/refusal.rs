@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use muster_protocol::Provider;
-use reqwest::{StatusCode, header::HeaderMap};
+use reqwest::{StatusCode, Url, header::HeaderMap};
 use serde_json::Value;
 
 use crate::{Error, ErrorKind, endpoint};
@@ -27,6 +27,8 @@ const OVERFLOW: &[&str] = &[
 ];
 
 pub struct Refusal {
+    /// Absent for an error inside a 200, where the address was right.
+    pub url: Option<Url>,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: String,
@@ -48,13 +50,20 @@ impl Refusal {
             Some("overloaded_error") => 529,
             _ => 500,
         });
-        Self { status: StatusCode::from_u16(status).unwrap_or_default(), headers: HeaderMap::new(), body }
+        Self { url: None, status: StatusCode::from_u16(status).unwrap_or_default(), headers: HeaderMap::new(), body }
     }
 
     pub fn explain(&self, provider: &Provider) -> Error {
         let body = self.body.to_lowercase();
         let status = self.status.as_u16();
         let wrong_key = format!("Set {} to a valid API key and start Muster again", endpoint::key_variable(provider));
+        let not_found = match &self.url {
+            Some(url) => format!(
+                "The request went to {url}. Check the model's name, the provider's kind, and its base_url, which for \
+                 most servers ends in /v1"
+            ),
+            None => "Check the model's name".into(),
+        };
         let (kind, remedy) = match status {
             _ if status == 402 || body.contains("insufficient_quota") || body.contains("credit balance") => {
                 (ErrorKind::Fatal, "Add credit to the account, or raise its spending limit")
@@ -67,7 +76,7 @@ impl Refusal {
             401 | 403 => (ErrorKind::Fatal, wrong_key.as_str()),
             // Gemini and xAI refuse a wrong key with 400.
             400 if body.contains("api key") => (ErrorKind::Fatal, wrong_key.as_str()),
-            404 | 405 => (ErrorKind::Fatal, "Check the model's name, and the provider's kind and base_url"),
+            404 | 405 => (ErrorKind::Fatal, not_found.as_str()),
             _ => (ErrorKind::Fatal, "Check that the model takes tools, and the provider's kind"),
         };
         let said = quote(&self.words(), provider);

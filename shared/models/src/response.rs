@@ -22,10 +22,10 @@ const REFUSAL_BYTES: usize = 64 * 1024;
 const LINGER: Duration = Duration::from_millis(250);
 
 pub async fn refusal(response: Response, patience: Duration) -> Refusal {
-    let (status, headers) = (response.status(), response.headers().clone());
+    let (url, status, headers) = (Some(response.url().clone()), response.status(), response.headers().clone());
     // The status is enough to go on, should the body be lost.
     let body = Body { response, patience, room: REFUSAL_BYTES }.text().await.unwrap_or_default();
-    Refusal { status, headers, body }
+    Refusal { url, status, headers, body }
 }
 
 pub async fn reply(response: Response, decoder: Box<dyn Decoder + '_>, provider: &Provider) -> Result<Reply, Error> {

@@ -15,6 +15,7 @@ struct Readiness {
     created: bool,
     team: Finding,
     sandbox: Finding,
+    warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -39,7 +40,7 @@ pub async fn execute(output: Output) -> Result<Exit> {
         Ok(()) => Finding { ready: true, detail: "The sandbox works".into() },
         Err(error) => Finding { ready: false, detail: error.to_string() },
     };
-    output.show(&Readiness { config: path, created, team, sandbox }, describe)?;
+    output.show(&Readiness { config: path, created, team, sandbox, warnings: config.warnings() }, describe)?;
     Ok(Exit::Success)
 }
 
@@ -54,12 +55,14 @@ fn write_example(home: &Home) -> std::io::Result<bool> {
     }
 }
 
-fn describe(Readiness { config, created, team, sandbox }: &Readiness) -> String {
+fn describe(Readiness { config, created, team, sandbox, warnings }: &Readiness) -> String {
     let detail = if *created { format!("Wrote {config}") } else { format!("Kept {config}, which is valid") };
-    let lines = [&Finding { ready: true, detail }, sandbox, team].map(|finding| {
-        let mark = if finding.ready { paint::good("✓") } else { paint::waiting("!") };
-        format!("{mark} {}", indent(&clean(&finding.detail), "  ").trim_start())
-    });
+    let mut findings = vec![(true, &detail), (sandbox.ready, &sandbox.detail), (team.ready, &team.detail)];
+    findings.extend(warnings.iter().map(|warning| (false, warning)));
+    let lines = Vec::from_iter(findings.iter().map(|(ready, detail)| {
+        let mark = if *ready { paint::good("✓") } else { paint::waiting("!") };
+        format!("{mark} {}", indent(&clean(detail), "  ").trim_start())
+    }));
     let next = format!("\n\nNext, in a repo: {}", paint::active("muster run \"YOUR GOAL\""));
-    lines.join("\n") + if team.ready && sandbox.ready { &next } else { "" }
+    lines.join("\n") + if findings.iter().all(|(ready, _)| *ready) { &next } else { "" }
 }

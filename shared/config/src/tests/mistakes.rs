@@ -36,6 +36,8 @@ fn a_wrong_value_gets_its_line_and_what_would_be_right() {
         ("idle_timeout = '-5s'", "must be a duration"),
         ("idle_timeout = '0s'", "must be a duration"),
         ("base_url = 'localhost:8080'", "http://"),
+        ("base_url = 'http://localhost/v1/chat/completions'", "write \"http://localhost/v1\""),
+        ("base_url = 'http://localhost/v1/messages/'", "write \"http://localhost/v1\""),
         ("prices.m = { input = nan, output = 1 }", "number of dollars"),
         ("prices.m = { input = 1, output = -1 }", "number of dollars"),
         ("prices.gpt-4.1 = { input = 1, output = 1 }", "goes in quotes"),

@@ -3,6 +3,7 @@ mod loading;
 mod machines;
 mod mistakes;
 mod team;
+mod warnings;
 
 use std::{ffi::OsString, fs};
 

@@ -56,6 +56,14 @@ async fn whatever_a_model_or_tool_produced_can_be_replayed() {
 }
 
 #[tokio::test]
+async fn a_404_shows_the_url_that_was_tried() {
+    let (server, provider) = serving(ProviderKind::Openai, Scripted::status(404));
+    let message = greet(&model(provider)).await.unwrap_err().message;
+    let tried = format!("{}/chat/completions", server.base_url());
+    assert!(message.contains(&tried) && message.ends_with("ends in /v1"), "{message}");
+}
+
+#[tokio::test]
 async fn a_truncated_reply_keeps_its_half_call() {
     for kind in KINDS {
         let (_server, provider) = serving(kind, Scripted::call("read", json!({"path": "abc"})).truncated());

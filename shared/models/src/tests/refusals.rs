@@ -7,7 +7,7 @@ use crate::{Error, refusal::Refusal};
 
 fn explain(status: u16, headers: &[(&'static str, &str)], body: &str) -> Error {
     let headers = headers.iter().map(|(name, value)| (HeaderName::from_static(name), value.parse().unwrap())).collect();
-    let refusal = Refusal { status: StatusCode::from_u16(status).unwrap(), headers, body: body.into() };
+    let refusal = Refusal { url: None, status: StatusCode::from_u16(status).unwrap(), headers, body: body.into() };
     refusal.explain(&provider(ProviderKind::Openai, ""))
 }
 
