@@ -11,6 +11,8 @@ use muster_protocol::{
 use toml::de::{DeTable, DeValue};
 
 const DURATIONS: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(720 * 60 * 60);
+/// The likeness, from 0 to 1, above which one word may be a slip for another.
+const NEAR: f64 = 0.75;
 
 pub struct Mistake {
     /// An offset into the file.
@@ -193,13 +195,15 @@ pub fn argument(text: &str) -> Result<String, String> {
     if text.starts_with('-') { Err("must not start with `-`".into()) } else { filled(text) }
 }
 
-/// Names the nearest of `choices`, and lists them all.
+/// Names the nearest of `choices`, if any is near, and lists them all.
 pub fn suggest(text: &str, choices: &[impl AsRef<str>]) -> String {
-    let text: String = text.chars().take(NAME_CHARS).collect();
-    let likeness = |choice: &&str| strsim::jaro_winkler(&text, choice);
+    let text = text.chars().take(NAME_CHARS).collect::<String>().to_lowercase();
+    let likeness = |choice: &&str| strsim::jaro_winkler(&text, &choice.to_lowercase());
     let choices: Vec<_> = choices.iter().map(AsRef::as_ref).collect();
-    match choices.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => format!("The nearest is `{nearest}`; the choices are {}", choices.join(", ")),
+    let listed = choices.join(", ");
+    match choices.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(&nearest) > NEAR => format!("The nearest is `{nearest}`; the choices are {listed}"),
+        Some(_) => format!("The choices are {listed}"),
         None => "There are none yet".into(),
     }
 }

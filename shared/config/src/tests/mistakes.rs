@@ -49,11 +49,11 @@ fn a_wrong_value_gets_its_line_and_what_would_be_right() {
         ("agents.a = { role = 'reviwer', model = 'local/m' }", "unknown role. The nearest is `reviewer`"),
         ("agents.a = { role = 'reviewer', model = 'locl/m' }", "unknown provider. The nearest is `local`"),
         ("agents.a = { role = 'reviewer', model = 'local/' }", "PROVIDER/MODEL"),
-        ("agents.a = { role = 'reviewer', model = 'local/m', tools.shell = 'ask' }", "the choices are auto, deny"),
+        ("agents.a = { role = 'reviewer', model = 'local/m', tools.shell = 'ask' }", "The choices are auto, deny"),
         ("agents.a = { role = 'reviewer', model = 'local/m', workdir = '~/a' }", "HOME is not set"),
         ("agents.a.concurrency = 0", "from 1 to"),
         ("agents.a.max_tokens = 10", "from 1024 to"),
-        ("repos.a = { url = '/a', land = 'pull-request' }", "the choices are branch, merge"),
+        ("repos.a = { url = '/a', land = 'pull-request' }", "The choices are branch, merge"),
         ("repos.a = { url = '/a', check = ' ' }", "must not be empty"),
         ("repos.a = { url = '/a', protect = 'ci' }", "must be a list"),
         ("repos.a = { url = '/a', base = '--all' }", "must not start with `-`"),
@@ -66,6 +66,17 @@ fn a_wrong_value_gets_its_line_and_what_would_be_right() {
     ] {
         let error = error(&format!("{text}\n{PROVIDER}"));
         assert!(error.contains("line 1: ") && error.contains(saying), "{text}: {error}");
+    }
+}
+
+#[test]
+fn a_suggestion_ignores_case_and_is_made_only_if_it_is_near() {
+    let error = |kind| error(&format!("providers.p.kind = '{kind}'"));
+    for (kind, nearest) in [("OPENAI", "openai"), ("Open-AI", "openai"), ("Antropic", "anthropic")] {
+        assert!(error(kind).contains(&format!("The nearest is `{nearest}`")), "{}", error(kind));
+    }
+    for kind in ["", "ollama", "gemini"] {
+        assert!(error(kind).contains("unknown value. The choices are openai, anthropic"), "{}", error(kind));
     }
 }
 
