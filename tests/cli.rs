@@ -66,6 +66,27 @@ fn run_stops_for_a_person_and_goes_on_with_a_higher_budget() {
 }
 
 #[test]
+fn a_pipe_gets_each_fact_once() {
+    let ada =
+        steps([write("x.txt", "x\n"), Reply::say("Finished."), Reply::call("give_up", json!({"reason": "No way."}))]);
+    let fleet = Plan::new(Setup::default()).agent("ada", ada).set("repos.app.check", Value::Null).configure();
+    fleet.commit("test_x.py", "import unittest\nclass X(unittest.TestCase):\n    def test(self): self.fail()\n");
+    let stopped = fleet.spawn(&mut run(&fleet, &["--agent", "ada"])).finish().exits(1);
+    let said = stopped.err + &stopped.out;
+    for fact in ["guessed", "The check failed", "No way."] {
+        assert_eq!(said.matches(fact).count(), 1, "{fact}: {said}");
+    }
+}
+
+#[test]
+fn work_that_changes_nothing_has_no_merge_command() {
+    let fleet = Plan::new(Setup::default()).agent("ada", steps([])).configure();
+    let done = fleet.spawn(&mut run(&fleet, &["--agent", "ada"])).finish().exits(0);
+    let said = done.err + &done.out;
+    assert!(said.matches("No file was changed.").count() == 1 && !said.contains(" merge "), "{said}");
+}
+
+#[test]
 fn with_no_configuration_a_key_is_enough() {
     let model = |request: &Request| match request
         .tools

@@ -1,7 +1,7 @@
 //! From a task's stage, and what has just happened to it, to the next action.
 
 use muster_protocol::{
-    Action, Author, Decision, Land, News, Outcome, Pause, Progress, RunKind, Situation, Stage, TaskStatus,
+    Action, Author, Decision, Land, News, Outcome, Pause, Progress, RunKind, Situation, Stage, Task, TaskStatus,
 };
 
 pub struct Case {
@@ -116,7 +116,7 @@ impl Case {
         }
         let is_changed = self.progress.changes_files() || self.situation.children.iter().any(|part| part.changes_files);
         if task.spec.repo.is_some() && !is_changed {
-            return done(Some("No file was changed.".into()));
+            return done(Some(Task::UNCHANGED.into()));
         }
         if self.situation.land == Land::Merge && task.parent.is_none() && task.landed.is_some() {
             return self.enter(Stage::Merge);

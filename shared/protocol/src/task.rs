@@ -65,6 +65,9 @@ pub struct Task {
 }
 
 impl Task {
+    /// The reason of a task that is done, and has left its repo as it was.
+    pub const UNCHANGED: &str = "No file was changed.";
+
     pub fn new(spec: TaskSpec, parent: Option<TaskId>, now: Timestamp) -> Self {
         Self {
             id: TaskId::generate(),

@@ -101,12 +101,11 @@ async fn require_team(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// A guess is not passed on: the worker makes the same one, and protects the script that it names.
+/// A guess is not passed on: the worker makes the same one, says so, and protects the script that it names.
 async fn settle_check(request: &mut NewTask, place: &Found, output: Output) -> Result<()> {
     let is_open = request.check.is_none() && !request.unchecked && place.repo.check.is_none();
     let Some(local) = place.local.as_ref().filter(|_| is_open) else { return Ok(()) };
-    if let Some(guess) = &local.guess.check {
-        terminal::note(format!("The check is {}, guessed from the repo; --check sets another.", paint::command(guess)));
+    if local.guess.check.is_some() {
         return Ok(());
     }
     if output.can_ask() {

@@ -61,12 +61,13 @@ fn done(task: &Task, children: &[Task], repo: Option<&Repo>) -> String {
         _ if task.unchecked => Some(paint::waiting("none: this result is unchecked")),
         check => check.map(|command| format!("{} {}", paint::good("passed:"), one_line(command))),
     };
+    let to_merge = task.branch.as_deref().filter(|_| task.reason.as_deref() != Some(muster_protocol::Task::UNCHANGED));
     let facts = fields([
         ("Check", check.filter(|_| branch.is_some())),
         ("Branch", branch.or_else(|| task.repo.as_ref().map(|_| "none: nothing was changed".into()))),
         ("Note", task.reason.as_deref().map(clean)),
         ("Cost", Some(dollars(task.cost_usd))),
-        ("Merge", repo.zip(task.branch.as_deref()).and_then(merge_command).map(|command| paint::active(&command))),
+        ("Merge", repo.zip(to_merge).and_then(merge_command).map(|command| paint::active(&command))),
     ]);
     match task.result.as_deref().map(str::trim).filter(|report| !report.is_empty()) {
         Some(report) => format!("{}\n\n{facts}", clean(report)),

@@ -18,7 +18,7 @@ use muster_api::{
     Client, ClientError, News,
     views::{ActivityFilter, Event, Task, TaskFilter, Wait},
 };
-use muster_protocol::{Activity, EventKind, TaskId, limits::PAGE_ITEMS};
+use muster_protocol::{Activity, EventKind, TaskId, TaskStatus, limits::PAGE_ITEMS};
 use screen::Screen;
 
 use crate::{
@@ -139,7 +139,13 @@ impl Follower {
         };
         if is_worth_a_line {
             let title = self.board.title(api, event.task).await?;
-            self.screen.print(&line(&event.at, event.task, &title, &paint::by_event(event)));
+            // The last words give the reason of the task itself, and of each part that waits.
+            let is_explained_later = event.task == self.task().id || event.status == TaskStatus::NeedsInput;
+            let text = match event.kind {
+                EventKind::TaskStatus if is_explained_later => paint::status(event.status),
+                _ => paint::by_event(event),
+            };
+            self.screen.print(&line(&event.at, event.task, &title, &text));
         }
         self.after = event.number;
         Ok(())

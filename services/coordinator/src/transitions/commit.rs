@@ -215,6 +215,7 @@ async fn finish(books: &mut Books, run: &Run, outcome: Outcome) -> Result<Next> 
     Ok(Next::Stop)
 }
 
+/// Evidence goes in a comment, and a reason in the task's status, so neither is repeated here.
 fn summary(run: &Run, outcome: &Outcome) -> String {
     match outcome {
         Outcome::Answered { .. } => format!("{} finished", run.kind),
@@ -222,14 +223,16 @@ fn summary(run: &Run, outcome: &Outcome) -> String {
         Outcome::Planned(parts) => format!("planned {} tasks", parts.len()),
         Outcome::Verdict { reviewer, approve: true, .. } => format!("approved by {reviewer}"),
         Outcome::Verdict { reviewer, approve: false, .. } => format!("refused by {reviewer}"),
-        Outcome::Failed { reason } => format!("{} failed: {reason}", run.kind),
+        // A goal is done even without its report, so no status tells of this.
+        Outcome::Failed { reason } if run.kind == RunKind::Report => format!("report failed: {reason}"),
+        Outcome::Failed { .. } => format!("{} failed", run.kind),
         Outcome::Checked(candidate) => match &candidate.check {
             Some(check) => format!("check passed: {}", check.command),
             None => "unchecked: no check was run".into(),
         },
-        Outcome::Rejected { evidence } => evidence.clone(),
+        Outcome::Rejected { .. } => format!("{} finished", run.kind),
         Outcome::Interjected => "not landed: the agent must first hear a new comment".into(),
         Outcome::Landed(tip) => format!("landed {} on {}", tip.commit.short(), tip.branch),
-        Outcome::LeftOnBranch { reason } => reason.clone(),
+        Outcome::LeftOnBranch { .. } => "left on its branch".into(),
     }
 }

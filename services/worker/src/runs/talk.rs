@@ -85,7 +85,10 @@ impl<'a> Job<'a> {
         let (check, run) = (site.check()?, &self.brief.run);
         let opens_the_goal = run.steps == 0 && run.goal == run.task && run.kind.listens();
         if let Some(check) = check.filter(|_| opens_the_goal && site.target.repo.check.is_none()) {
-            self.journal.changes().notices.push(format!("no check was given; guessed `{check}` from the repo"));
+            self.journal
+                .changes()
+                .notices
+                .push(format!("no check was given; guessed `{check}` from the repo (--check sets another)"));
         }
         if site.target.repo.base.is_none() {
             self.journal.changes().base = Some(site.base.branch.clone());
