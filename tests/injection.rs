@@ -70,6 +70,25 @@ fn a_message_becomes_a_task_that_takes_a_comment_and_a_cancel() {
 }
 
 #[test]
+fn a_comment_with_a_key_is_made_once_even_across_a_restart() {
+    let mut fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
+    let [id, other] = [(); 2].map(|()| fleet.submit(json!({"agent": "ada"})));
+    let post = |fleet: &Fleet, task: &str, key, body| {
+        let path = format!("/tasks/{task}/comments");
+        fleet.try_api("POST", &path, &[("Idempotency-Key", key)], &json!({"body": body})).unwrap()
+    };
+    assert_eq!(post(&fleet, &id, "c1", "One.").0, 201);
+    let nats = injector(&fleet);
+    let [first, again] = [(); 2].map(|()| nats.send("comment", Some("c2"), json!({"task": id, "body": "Two."})));
+    assert_eq!((&first["body"], &first), (&json!("Two."), &again));
+
+    fleet.up();
+    assert_eq!(post(&fleet, &id, "c2", "Two."), (200, first));
+    assert_eq!([post(&fleet, &id, "c2", "One.").0, post(&fleet, &other, "c2", "Two.").0], [409, 409]);
+    assert_eq!(fleet.each(&format!("/tasks/{id}/comments"), "body"), ["One.", "Two."]);
+}
+
+#[test]
 fn a_bad_message_gets_a_problem_and_harms_nothing() {
     let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
     let nats = injector(&fleet);

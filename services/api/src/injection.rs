@@ -45,7 +45,7 @@ async fn carry_out(app: &App, Injected { subject, id, payload }: Injected) -> Re
         }
         "inject.comment" => {
             let Comment { task, body } = input::json(&payload)?;
-            json(handlers::add_comment(app, task, NewComment { body }).await?.1)
+            json(handlers::add_comment(app, task, id, NewComment { body }).await?.1)
         }
         "inject.cancel" => json(handlers::cancel_task(app, input::json::<Cancel>(&payload)?.task).await?),
         _ => {

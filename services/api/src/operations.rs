@@ -76,8 +76,9 @@ operations! {
     retry_task: Operate POST "/tasks/{id}/retry" path(id) => 200 Task;
     /// Consents to the change of protected files that a task, or a child of it, is waiting with.
     approve_task: Operate POST "/tasks/{id}/approve" path(id) => 200 Task;
-    /// Comments on a task. This answers an agent's question, and resumes a task that needs input.
-    add_comment: Operate POST "/tasks/{id}/comments" path(id) body(comment: NewComment) => 201 Comment;
+    /// Comments on a task. This answers an agent's question, and resumes a task that needs input. A repeat gives 200.
+    add_comment: Operate POST "/tasks/{id}/comments" path(id) header(key: "Idempotency-Key") body(comment: NewComment)
+        => 201 | 200 Comment;
     /// Lists a task's comments, oldest first.
     list_comments: Read GET "/tasks/{id}/comments" path(id) query(paging: Paging) => 200 Page<Comment>;
     /// Lists the activity feed, oldest first.

@@ -158,7 +158,7 @@ impl Record for Spend {
 pub struct Claim {
     pub key: String,
     pub task: TaskId,
-    /// Of the request that made the task.
+    /// What a repeat is compared by: a digest of the request that made the task, or the number of a comment on it.
     pub fingerprint: String,
 }
 

@@ -115,9 +115,15 @@ pub async fn approve_task(app: &App, id: String) -> Result<Task> {
     Ok(app.bus().request(&messages::ApproveTask(task_id(app, id).await?)).await?.into())
 }
 
-pub async fn add_comment(app: &App, id: String, NewComment { body }: NewComment) -> Result<Answer<Comment>> {
-    let request = messages::AddComment { task: task_id(app, id).await?, body };
-    Ok(Answer(StatusCode::CREATED, app.bus().request(&request).await?.into()))
+pub async fn add_comment(
+    app: &App,
+    id: String,
+    key: Option<String>,
+    NewComment { body }: NewComment,
+) -> Result<Answer<Comment>> {
+    let request = messages::AddComment { task: task_id(app, id).await?, body, key };
+    let made = app.bus().request(&request).await?;
+    Ok(Answer(if made.is_new { StatusCode::CREATED } else { StatusCode::OK }, made.comment.into()))
 }
 
 pub async fn list_comments(app: &App, id: String, paging: Paging) -> Result<Page<Comment>> {

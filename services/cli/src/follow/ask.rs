@@ -33,7 +33,7 @@ pub async fn unblock(api: &Client, followed: &Task, children: &[Task]) -> Result
 async fn answer(api: &Client, task: &Task) -> Result<bool> {
     introduce(task, "Enter alone leaves it for later.");
     let Some(body) = ask("Your answer:").await else { return Ok(false) };
-    api.add_comment(task.id, &NewComment { body }).await?;
+    api.add_comment(task.id, None, &NewComment { body }).await?;
     Ok(true)
 }
 
@@ -43,7 +43,7 @@ async fn approve(api: &Client, task: &Task) -> Result<bool> {
     match body.to_lowercase().as_str() {
         "n" | "no" => return Ok(false),
         "y" | "yes" => drop(api.approve_task(task.id).await?),
-        _ => drop(api.add_comment(task.id, &NewComment { body }).await?),
+        _ => drop(api.add_comment(task.id, None, &NewComment { body }).await?),
     }
     Ok(true)
 }

@@ -60,9 +60,7 @@ fn claim_for(spec: &TaskSpec, once: &Once) -> Result<Option<(String, String)>> {
     Ok(match once {
         Once::Never => None,
         Once::ByKey(key) => {
-            require((1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()), || {
-                format!("an idempotency key has 1 to {} bytes", limits::IDEMPOTENCY_KEY_BYTES)
-            })?;
+            validate::key(key)?;
             Some((format!("key/{key}"), digest(serde_json::json!(spec))))
         }
         Once::WhileUnfinished => {

@@ -2,8 +2,9 @@
 
 use muster_protocol::{
     Author, Comment, Costed, Effort, EventKind, Need, News, Stage, Task, TaskId, TaskStatus, limits,
-    messages::{AddComment, ApproveTask, Fault, RetryTask},
+    messages::{AddComment, ApproveTask, Commented, Fault, RetryTask},
 };
+use muster_store::Claim;
 
 use super::{
     Result, Transition, named_task, tree,
@@ -61,15 +62,27 @@ fn current_parts(goal: &Task) -> &[TaskId] {
 }
 
 impl Transition for AddComment {
-    type Output = Comment;
+    type Output = Commented;
 
-    async fn apply(self, books: &mut Books) -> Result<Comment> {
+    async fn apply(self, books: &mut Books) -> Result<Commented> {
         let task = named_task(books, self.task).await?;
         validate::text("body", &self.body)?;
+        self.key.as_deref().map(validate::key).transpose()?;
+        let key = self.key.as_ref().map(|key| format!("comment/{key}"));
+        if let Some(key) = &key
+            && let Some(earlier) = books.database().await?.claim(key).await?
+        {
+            return Ok(Commented { comment: repeated(books, &self, earlier).await?, is_new: false });
+        }
         require(task.comments < limits::COMMENTS_PER_TASK || task.needs.is_some(), || {
             format!("the task has {} comments, which is the limit", limits::COMMENTS_PER_TASK)
         })?;
         let comment = books.comment(task.id, Author::Person, self.body.clone()).await?;
+        books.appended.claims.extend(key.map(|key| Claim {
+            key,
+            task: task.id,
+            fingerprint: comment.number.to_string(),
+        }));
         let mut parts = books.tasks(current_parts(&task)).await?.into_iter();
         match task.needs {
             // It answers the one part that the goal's reason quotes, and no other's question.
@@ -86,8 +99,18 @@ impl Transition for AddComment {
                 }
             }
         }
-        Ok(comment)
+        Ok(Commented { comment, is_new: true })
     }
+}
+
+/// The comment that holds the claim, if the request is for the same one.
+async fn repeated(books: &mut Books, request: &AddComment, claim: Claim) -> Result<Comment> {
+    let before = claim.fingerprint.parse().unwrap_or(1) - 1;
+    let first = books.comments(claim.task, before).await?.into_iter().next();
+    first.filter(|first| first.task == request.task && first.body == request.body).ok_or_else(|| {
+        Fault::Conflict(format!("this idempotency key made another comment, on task {}; use a new key", claim.task))
+            .into()
+    })
 }
 
 impl Transition for ApproveTask {

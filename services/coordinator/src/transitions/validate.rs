@@ -39,3 +39,9 @@ pub fn labels(labels: &Labels) -> Result<(), Fault> {
 pub fn name(name: &str) -> Result<(), Fault> {
     check_name(name).map_err(|problem| Fault::Invalid(format!("{name:?} {problem}")))
 }
+
+pub fn key(key: &str) -> Result<(), Fault> {
+    require((1..=limits::IDEMPOTENCY_KEY_BYTES).contains(&key.len()), || {
+        format!("an idempotency key has 1 to {} bytes", limits::IDEMPOTENCY_KEY_BYTES)
+    })
+}

@@ -10,7 +10,7 @@ requests! {
     "coordinator.task.cancel": CancelTask => Costed<Task>;
     "coordinator.task.retry": RetryTask => Costed<Task>;
     "coordinator.task.approve": ApproveTask => Costed<Task>;
-    "coordinator.task.comment": AddComment => Comment;
+    "coordinator.task.comment": AddComment => Commented;
     "coordinator.task.attend": Attend => ();
     "coordinator.agent.put": PutAgent => ();
     "coordinator.agent.remove": RemoveAgent => ();
@@ -67,6 +67,14 @@ pub struct ApproveTask(pub TaskId);
 pub struct AddComment {
     pub task: TaskId,
     pub body: String,
+    /// A repeat with this key gives the first comment. Another task or body under it is a conflict.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commented {
+    pub comment: Comment,
+    pub is_new: bool,
 }
 
 /// All the goals that someone is watching. An on-demand fleet works on these and sets the others aside.

@@ -125,7 +125,7 @@ pub async fn execute(verb: Verb, output: Output) -> Result<Exit> {
             }
             Verb::Create(args) => ("Created".into(), create(session, args).await?),
             Verb::Comment { id, text } => {
-                let comment = api.add_comment(id, &NewComment { body: text }).await?;
+                let comment = api.add_comment(id, None, &NewComment { body: text }).await?;
                 ("Commented on".into(), api.get_task(comment.task, &Wait::default()).await?)
             }
             Verb::Approve { id } => ("Approved".into(), api.approve_task(id).await?),
