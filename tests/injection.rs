@@ -99,6 +99,7 @@ fn a_bad_message_gets_a_problem_and_harms_nothing() {
         ("task", "[".repeat(100_000), 422, "invalid type"),
         ("task", r#"{"title": "x", "colour": 1}"#.into(), 422, "colour"),
         ("task", long(300_000), 422, "limit"),
+        ("task", long(7_000_000), 413, "over the limit"),
         ("message", r#"{"agent": "nobody", "text": "Hello"}"#.into(), 422, "\"nobody\""),
         ("comment", r#"{"task": "deadbeef", "body": "Hello"}"#.into(), 404, "deadbeef"),
         ("cancel", "{}".into(), 422, "`task`"),

@@ -20,6 +20,8 @@ pub const DISCONNECTED: &str = "the connection to NATS is down";
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 const RETRIES: usize = 6;
 const QUEUE_GROUP: &str = "muster";
+/// A larger message would hold up the leases' renewals behind it, whatever the server allows.
+const LARGEST_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone)]
 pub struct Connection {
@@ -97,6 +99,11 @@ impl Connection {
             }
         };
         despite_reloads(confirm).await.map(|()| subscriber)
+    }
+
+    /// The most bytes to send in one message.
+    pub fn largest(&self) -> usize {
+        self.client.max_payload().min(LARGEST_BYTES)
     }
 
     pub async fn reply(&self, inbox: Subject, headers: HeaderMap, payload: Bytes) {

@@ -58,7 +58,7 @@ impl Joined {
     pub async fn request(&self, subject: &'static str, reach: Reach, request: Bytes) -> Result<Bytes, String> {
         if reach == Reach::Workers && request.len() <= BULK_BYTES {
             let connection = self.connected().await.ok_or(DISCONNECTED)?;
-            if request.len() <= connection.client.max_payload() {
+            if request.len() <= connection.largest() {
                 let message = Request::new().payload(request.clone());
                 let reply = connection.exchange(self.subjects.sent_by(self.id, subject), message).await?;
                 if value(&reply, TOO_LARGE).is_none() {

@@ -78,7 +78,7 @@ impl Nats {
             Some(worker) => self.subjects.relayed_for(worker, subject),
             None => self.subjects.full(subject),
         };
-        let reply = if request.len() > self.connection.client.max_payload() {
+        let reply = if request.len() > self.connection.largest() {
             let offer = self.parcels.offer(request);
             self.connection.exchange(subject, Request::new().headers(offer.note.clone())).await?
         } else {
@@ -188,7 +188,7 @@ impl Nats {
     }
 
     async fn reply(self: Arc<Self>, route: Route, inbox: Subject, reply: Bytes) {
-        let most = self.connection.client.max_payload();
+        let most = self.connection.largest();
         if route == Route::Worker && reply.len() > most.min(BULK_BYTES) {
             self.connection.reply(inbox, header(TOO_LARGE, "yes"), Bytes::new()).await;
         } else if reply.len() > most {

@@ -77,7 +77,7 @@ impl Parcels {
         let serving = tokio::spawn(async move {
             while let Some(pull) = pulls.next().await {
                 let Some(inbox) = pull.reply else { continue };
-                let chunk = served.chunk(&pull.subject, connection.client.max_payload());
+                let chunk = served.chunk(&pull.subject, connection.largest());
                 connection.reply(inbox, HeaderMap::new(), chunk.unwrap_or_default()).await;
             }
         });

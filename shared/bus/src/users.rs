@@ -16,6 +16,8 @@ use crate::{Error, subjects::Permissions, transport::REQUEST_TIMEOUT};
 pub const CONFIG_FILE: &str = "nats.conf";
 /// The services' user.
 pub const USER: &str = "muster";
+/// Well over the limit of a request, so that an injector hears of that from Muster and is not cut off by NATS.
+const MAX_PAYLOAD: &str = "8MB";
 
 /// Passwords and permissions, by user.
 pub type Guests = BTreeMap<String, (String, Permissions)>;
@@ -69,7 +71,11 @@ impl Config {
         users.extend(guests.iter().map(|(user, (password, Permissions { publish, subscribe }))| {
             json!({ "user": user, "password": password, "permissions": { "publish": publish, "subscribe": subscribe } })
         }));
-        let text = format!("listen: \"{}\"\nauthorization: {:#}\n", self.listen, json!({ "users": users }));
+        let text = format!(
+            "listen: \"{}\"\nmax_payload: {MAX_PAYLOAD}\nauthorization: {:#}\n",
+            self.listen,
+            json!({ "users": users })
+        );
         self.save(&text).map_err(|cause| Error::Configure { folder: self.folder.clone(), cause })
     }
 

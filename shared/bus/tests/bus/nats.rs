@@ -42,6 +42,29 @@ async fn the_bus_outlives_its_server_being_killed() {
     assert!(!signal("0", &last));
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn chunks_stay_small_although_the_server_takes_more() {
+    let Ends { near, far, server } = Ends::nats().await;
+    let address: ServerAddr = server.as_ref().unwrap().0.url().parse().unwrap();
+    let _serving = repeater(&far).await;
+    let login = ConnectOptions::with_user_and_password("muster".into(), address.password().unwrap().into());
+    let onlooker = login.connect(address).await.unwrap();
+    let mut seen = onlooker.subscribe(">").await.unwrap();
+    // Its own message comes back once the subscription holds.
+    onlooker.publish("ready", "".into()).await.unwrap();
+    in_time(seen.next()).await;
+
+    let mebibyte = 1024 * 1024;
+    let large = Repeat(vec![7; 2 * mebibyte].into(), 2);
+    assert_eq!(near.insist(&large).await.unwrap().len(), 4 * mebibyte);
+    let mut passed = 0;
+    while passed < 6 * mebibyte {
+        let size = in_time(seen.next()).await.unwrap().payload.len();
+        assert!(size <= mebibyte, "{size}");
+        passed += size;
+    }
+}
+
 #[tokio::test]
 async fn the_password_is_needed_and_kept_private() {
     let (server, folder) = Ends::nats().await.server.unwrap();
