@@ -318,3 +318,17 @@ fn a_worker_that_is_removed_or_whose_token_is_revoked_loses_its_runs_and_its_cre
         assert_eq!(fleet.each("/workers", "name"), ["w2"]);
     }
 }
+
+#[test]
+fn a_joined_worker_gives_notice_of_an_unpriced_model() {
+    // With its key unset, no request is ever sent.
+    let far = json!({"kind": "openai", "base_url": "https://models.invalid/v1", "api_key_env": "UNSET_KEY"});
+    let plan = control_plane(SQLITE).agent("ada", steps([])).set("providers.far", far);
+    let fleet = plan.set("agents.bo", json!({"role": "implementer", "model": "far/unheard-of"})).up();
+    let _worker = join(&fleet, "w1", &[]);
+    let [priced, unpriced] = ["ada", "bo"].map(|agent| fleet.submit(json!({"agent": agent})));
+    assert_has(&fleet.paused(&unpriced, "attention"), &["UNSET_KEY"]);
+    assert_has(&fleet.feed(&unpriced), &["far/unheard-of has no known price"]);
+    fleet.settled(&priced, "done");
+    assert!(!fleet.feed(&priced).contains("price"));
+}

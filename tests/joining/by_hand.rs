@@ -93,7 +93,7 @@ async fn a_call_keeps_to_its_reservation_and_the_ledger_holds_the_relays_figures
         let messages = [Message::User(words.into())];
         uplink.call(lease, &Prompt { system: "Be brief.", messages: &messages, tools: &[], max_tokens: 100_000 }).await
     };
-    let price = own.price(lease).await.unwrap();
+    let price = own.price(lease).await.unwrap().dearest;
     assert_eq!(price.output, Money::dollars(10));
     assert!(matches!(stranger.price(lease).await, Err(Fault::Denied(_))));
     call(&own, "with nothing reserved").await.unwrap_err();

@@ -6,10 +6,10 @@ use futures::{FutureExt, StreamExt};
 use muster_bus::Bus;
 use muster_models::{Error, Models, Prompt, charge_for};
 use muster_protocol::{
-    Charge, Price, Quote, ToolSpec,
+    Charge, Quote, ToolSpec,
     messages::{AdmitCall, AdmittedCall, Fault, MeterCall},
 };
-use muster_uplink::wire::{self, Call, CallOutcome, GetPrice, Tool};
+use muster_uplink::wire::{self, Call, CallOutcome, GetPrice, Pricing, Tool};
 
 use crate::exchange::{Serve, Visit};
 
@@ -17,10 +17,10 @@ use crate::exchange::{Serve, Visit};
 const METERING: Duration = Duration::from_secs(60);
 
 impl Serve for GetPrice {
-    async fn serve(self, Visit { caller, .. }: &mut Visit) -> Result<Price, Fault> {
+    async fn serve(self, Visit { caller, .. }: &mut Visit) -> Result<Pricing, Fault> {
         let name = caller.run(self.0).await?.model.ok_or_else(|| Fault::Invalid("this run has no model".into()))?;
         let model = caller.relay.models.get(&name).map_err(|error| Fault::Invalid(error.to_string()))?;
-        Ok(model.dearest_price())
+        Ok(Pricing { dearest: model.dearest_price(), is_unknown: model.is_unpriced() })
     }
 }
 

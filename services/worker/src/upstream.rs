@@ -4,7 +4,7 @@ use muster_agent::{Halt, Mind};
 use muster_git::Mirror;
 use muster_models::{Error, Model, Models, Prompt};
 use muster_protocol::{Lease, Price, Reply, Repo};
-use muster_uplink::Uplink;
+use muster_uplink::{Uplink, wire::Pricing};
 
 use crate::Host;
 
@@ -15,12 +15,7 @@ pub enum Upstream {
 
 pub enum Reached<'a> {
     Direct(Model),
-    /// `price` is the model's dearest. It serves to reserve; the relay says what a call did cost.
-    Relayed {
-        uplink: &'a Uplink,
-        lease: Lease,
-        price: Price,
-    },
+    Relayed { uplink: &'a Uplink, lease: Lease, price: Pricing },
 }
 
 impl Host {
@@ -42,7 +37,10 @@ impl Host {
 impl Reached<'_> {
     /// Its calls may cost money that no budget sees.
     pub fn is_unpriced(&self) -> bool {
-        matches!(self, Self::Direct(model) if model.is_unpriced())
+        match self {
+            Self::Direct(model) => model.is_unpriced(),
+            Self::Relayed { price, .. } => price.is_unknown,
+        }
     }
 }
 
@@ -50,7 +48,7 @@ impl Mind for Reached<'_> {
     fn price(&self, input_tokens: u64) -> Price {
         match self {
             Self::Direct(model) => model.price(input_tokens),
-            Self::Relayed { price, .. } => *price,
+            Self::Relayed { price, .. } => price.dearest,
         }
     }
 

@@ -14,10 +14,10 @@ pub use joining::Join;
 use link::Link;
 use muster_bus::Bus;
 use muster_models::Prompt;
-use muster_protocol::{Lease, Price, WorkerId, messages::Fault};
+use muster_protocol::{Lease, WorkerId, messages::Fault};
 pub use origin::Origin;
 use tokio::sync::watch;
-use wire::{Call, CallOutcome, GetPrice, Tool};
+use wire::{Call, CallOutcome, GetPrice, Pricing, Tool};
 
 /// Every request waits for as long as the fleet is out of reach. The end of the run's lease is what stops it.
 #[derive(Clone)]
@@ -43,8 +43,8 @@ impl Uplink {
         dismissal.wait_for(Option::is_some).await.ok().and_then(|why| why.clone()).unwrap_or_default()
     }
 
-    /// The dearest tier of the model of the run's agent.
-    pub async fn price(&self, lease: Lease) -> Result<Price, Fault> {
+    /// The price of the model of the run's agent.
+    pub async fn price(&self, lease: Lease) -> Result<Pricing, Fault> {
         self.link.insist(&GetPrice(lease)).await
     }
 

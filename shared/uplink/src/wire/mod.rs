@@ -50,7 +50,7 @@ macro_rules! asks {
 asks! {
     "join": Hello => Welcome;
     "bulk": Bulk => Bytes;
-    "price": GetPrice => Price;
+    "price": GetPrice => Pricing;
     "call": Call<'_> => ();
     "git/identity": GetIdentity => Identity;
     "git/base": GetBase => Base;
@@ -90,6 +90,14 @@ pub struct Bulk {
 
 #[derive(Serialize, Deserialize)]
 pub struct GetPrice(pub Lease);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pricing {
+    /// It serves to reserve; the relay says what a call did cost.
+    pub dearest: Price,
+    /// The model's calls may cost money that no budget sees.
+    pub is_unknown: bool,
+}
 
 pub type CallOutcome = Result<Reply, muster_models::Error>;
 
