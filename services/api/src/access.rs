@@ -13,7 +13,7 @@ use muster_protocol::{
     Bearer, Digest, Scope,
     messages::{Authenticate, Fault},
 };
-use muster_trust::{Peer, Secret};
+use muster_trust::{Peer, SERVER_NAME, Secret};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
@@ -24,8 +24,6 @@ use crate::{
 
 /// Each has all the rights of those before it. The other scopes have none here.
 const RANKS: [Scope; 3] = [Scope::Read, Scope::Operate, Scope::Admin];
-/// What the fleet's certificate is for.
-const SERVER_NAME: &str = "muster";
 const RECHECK: Duration = Duration::from_secs(3);
 
 pub(crate) struct Access {

@@ -3,6 +3,7 @@
 //! [`Sandbox::run`] re-executes this program as a *launcher*. The launcher starts the shell under Landlock and seccomp,
 //! answers the system calls that Landlock cannot judge, and ends every process that the shell left behind.
 
+mod allowed;
 mod clip;
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "linux/mod.rs")]
 mod platform;
@@ -12,6 +13,7 @@ use std::{fmt, io, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+pub use allowed::allowed_variables;
 pub use clip::clip;
 pub use tie::tie_to_parent;
 

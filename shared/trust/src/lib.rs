@@ -16,7 +16,7 @@ pub use secret::{Key, Secret};
 pub use secrets::Secrets;
 
 /// The name on the fleet's certificate, wherever it is reached.
-const SERVER_NAME: &str = "muster";
+pub const SERVER_NAME: &str = "muster";
 
 /// The cryptography of all TLS in Muster.
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is far lighter to build")]

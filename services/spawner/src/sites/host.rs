@@ -12,18 +12,6 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// What comes before this line is the chatter of a login script.
 const MARK: &str = "--muster--\n";
 
-/// The variables that a worker inherits: the locale, and what finds toolchains, proxies and package indexes.
-const ALLOWED: &str = "PATH HOME USER LOGNAME TMPDIR TZ LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES \
-    RUSTUP_HOME PYENV_ROOT PYENV_VERSION PYTHONUSERBASE RBENV_ROOT RBENV_VERSION NODENV_ROOT NODENV_VERSION NVM_DIR \
-    VOLTA_HOME ASDF_DATA_DIR MISE_DATA_DIR SDKMAN_CANDIDATES_DIR PIPX_HOME UV_TOOL_DIR UV_PYTHON_INSTALL_DIR GOROOT \
-    JAVA_HOME DOTNET_ROOT HOMEBREW_CELLAR CONDA_PREFIX \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy CARGO_HTTP_PROXY \
-    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO \
-    CARGO_HTTP_CAINFO NIX_SSL_CERT_FILE \
-    PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL \
-    UV_EXTRA_INDEX_URL UV_NATIVE_TLS NPM_CONFIG_REGISTRY npm_config_registry YARN_REGISTRY GOPROXY GOSUMDB GONOSUMDB \
-    GONOPROXY GOPRIVATE";
-
 #[async_trait]
 pub trait Shell: Sync {
     /// Shell text that sets `$pool` to the folder that holds the workers, and may define more functions.
@@ -61,7 +49,8 @@ pub async fn list(shell: &impl Shell) -> Result<BTreeMap<String, Life>> {
 pub fn start_line(launch: &Launch, program: &str, url: &str) -> Result<String> {
     let (name, credential) = (quote(launch.name)?, quote(launch.credential.expose())?);
     let arguments = shlex::try_join(launch.arguments(url).iter().map(String::as_str))?;
-    Ok(format!("allowed='{ALLOWED}'; credential={credential}; start {name} {program} {arguments}"))
+    let allowed = Vec::from_iter(muster_guard::allowed_variables().chain(["TMPDIR"])).join(" ");
+    Ok(format!("allowed='{allowed}'; credential={credential}; start {name} {program} {arguments}"))
 }
 
 pub async fn stop(shell: &impl Shell, name: &str) -> Result<()> {

@@ -8,18 +8,10 @@ use std::{
 };
 
 use super::{layout::Layout, toolchains};
-use crate::Access;
-
-/// Not `RUSTUP_TOOLCHAIN`: `cargo run` sets it for Muster, and it would override the repo's own choice.
-const PASSED: &str = "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES TZ USER LOGNAME \
-    PYENV_VERSION RBENV_VERSION NODENV_VERSION CONDA_PREFIX";
-const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
-    CARGO_HTTP_PROXY";
-const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT \
-    NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO CARGO_HTTP_CAINFO NIX_SSL_CERT_FILE";
-const INDEXES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX UV_DEFAULT_INDEX \
-    UV_INDEX_URL UV_EXTRA_INDEX_URL UV_NATIVE_TLS NPM_CONFIG_REGISTRY npm_config_registry YARN_REGISTRY \
-    GOPROXY GOSUMDB GONOSUMDB GONOPROXY GOPRIVATE";
+use crate::{
+    Access,
+    allowed::{CERTIFICATES, INDEXES, PASSED, PROXIES},
+};
 
 const FIXED: &[(&str, &str)] = &[
     ("SHELL", "/bin/sh"),

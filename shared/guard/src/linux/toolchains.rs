@@ -6,26 +6,8 @@ use std::{
 };
 
 use super::layout::Layout;
+use crate::allowed::{ROOTS, USER_BASE};
 
-/// Folders that hold toolchains and nothing private: the variable that names each, and its usual place in the home.
-const ROOTS: &[(&str, Option<&str>)] = &[
-    ("RUSTUP_HOME", Some(".rustup")),
-    ("PYENV_ROOT", Some(".pyenv")),
-    ("RBENV_ROOT", Some(".rbenv")),
-    ("NODENV_ROOT", Some(".nodenv")),
-    ("NVM_DIR", Some(".nvm")),
-    ("VOLTA_HOME", Some(".volta")),
-    ("ASDF_DATA_DIR", Some(".asdf")),
-    ("MISE_DATA_DIR", Some(".local/share/mise")),
-    ("SDKMAN_CANDIDATES_DIR", Some(".sdkman/candidates")),
-    ("PIPX_HOME", Some(".local/share/pipx")),
-    ("UV_TOOL_DIR", Some(".local/share/uv/tools")),
-    ("UV_PYTHON_INSTALL_DIR", Some(".local/share/uv/python")),
-    ("GOROOT", None),
-    ("JAVA_HOME", None),
-    ("DOTNET_ROOT", None),
-    ("HOMEBREW_CELLAR", None),
-];
 /// What the programs in a `bin` folder need from beside it. Not `share` or `etc`, which hold users' data.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 /// Signs that the folder above `bin` is one installation: of conda, Go or Java.
@@ -38,9 +20,9 @@ const VERSION_FILES: &[&str] =
 /// The variables that let shims and scripts find their toolchains although `HOME` is another folder.
 pub fn variables() -> impl Iterator<Item = (&'static str, PathBuf)> {
     // What `pip install --user` puts in `bin` imports from the `lib` beside it.
-    let base = env::var_os("PYTHONUSERBASE").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local")));
+    let base = env::var_os(USER_BASE).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local")));
     let base = base.filter(|base| base.join("lib").is_dir() && search_path().contains(&base.join("bin")));
-    roots().chain(base.map(|base| ("PYTHONUSERBASE", base)))
+    roots().chain(base.map(|base| (USER_BASE, base)))
 }
 
 fn roots() -> impl Iterator<Item = (&'static str, PathBuf)> {
