@@ -84,6 +84,20 @@ fn a_worker_that_runs_but_stays_down_is_replaced() {
 }
 
 #[test]
+fn a_workers_log_is_bounded_and_keeps_its_end() {
+    let mut fleet = Spawning::new(plain().set("pools.p", json!({"kind": "process", "min": 1})));
+    fleet.up();
+    fleet.until_up(&["p-1"]);
+    let log = fleet.home.join("pools/p/workers/p-1/log");
+    let mut file = fs::File::options().append(true).open(&log).unwrap();
+    std::io::Write::write_all(&mut file, ("chatter\n".repeat(1_250_000) + "the end\n").as_bytes()).unwrap();
+    until("the log to be cut", || (log.metadata().unwrap().len() < 1_000_000).then_some(()));
+    let kept = fs::read_to_string(log.with_extension("old")).unwrap();
+    assert!(kept.len() == 1_000_000 && kept.contains("the end"));
+    assert_eq!(fleet.finish_a_task(), "p-1");
+}
+
+#[test]
 fn a_process_that_has_a_dead_workers_id_is_left_alone() {
     let mut fleet = Spawning::new(plain().set("pools.p", json!({"kind": "process", "min": 1})));
     fleet.up();

@@ -20,9 +20,17 @@ is_alive() {
     read -r known <"$pool/workers/$1/process" && pid=${known%% *} && [ "$(identify "$pid")" = "$known" ]
 } 2>/dev/null
 
+# Past 10 MB, a log starts afresh and its last megabyte is kept. The worker appends, so it need not know.
+trim_log() {
+    [ "$(wc -c <"$1/log")" -gt 10000000 ] || return 0
+    tail -c 1000000 "$1/log" >"$1/log.old"
+    true >"$1/log"
+} 2>/dev/null
+
 list() {
     for folder in "$pool"/workers/*; do
         [ -d "$folder" ] || continue
+        trim_log "$folder" || :
         if is_alive "${folder##*/}"; then life=alive; else life=exited; fi
         echo "$life ${folder##*/}"
     done
@@ -70,5 +78,5 @@ stop() {
 
 # NAME COUNT
 last_lines() {
-    tail -n "$2" "$pool/workers/$1/log" 2>/dev/null || :
+    cat "$pool/workers/$1/log.old" "$pool/workers/$1/log" 2>/dev/null | tail -n "$2"
 }
