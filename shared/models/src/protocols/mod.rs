@@ -1,4 +1,4 @@
-//! The wire formats, as plain functions of bytes. A new one is a file here and a line in [`select`].
+//! The wire formats, as plain functions of bytes. A new one is a module here and a line in [`select`].
 
 mod anthropic;
 mod openai;
