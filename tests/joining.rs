@@ -301,6 +301,29 @@ fn a_drain_or_a_sigterm_hands_a_run_over_with_no_repeated_model_call() {
 }
 
 #[test]
+fn a_call_that_outlasts_a_drain_is_made_again_and_counted_as_spent() {
+    for stops_the_fleet in [false, true] {
+        let reached = Flag::default();
+        let plan = control_plane(SQLITE).set("server.drain", "1s").set("server.lease", SHORT_LEASE);
+        let mut fleet = plan.agent("ada", six_steps(&reached)).up();
+        let first = join(&fleet, "w1", &["--drain", "1s"]);
+        let id = fleet.assign();
+        reached.wait();
+        let _second = join(&fleet, "w2", &[]);
+        let stopped = if stops_the_fleet { fleet.process.take().unwrap() } else { first };
+        stopped.signal(Signal::TERM);
+        stopped.finish().exits(0);
+        if stops_the_fleet {
+            fleet.up();
+        }
+
+        assert_eq!(fleet.landed(&id, "log.txt"), SIX_STEPS);
+        assert_eq!(fleet.turns("ada"), [0, 1, 2, 3, 3, 4, 5, 6]);
+        assert!(fleet.items("/costs")[0]["assumed_usd"].as_f64().unwrap() > 0.0);
+    }
+}
+
+#[test]
 fn a_worker_that_is_removed_or_whose_token_is_revoked_loses_its_runs_and_its_credential() {
     for command in [["worker", "remove", "w1"], ["token", "revoke", "w1"]] {
         let reached = Flag::default();
@@ -331,4 +354,23 @@ fn a_joined_worker_gives_notice_of_an_unpriced_model() {
     assert_has(&fleet.feed(&unpriced), &["far/unheard-of has no known price"]);
     fleet.settled(&priced, "done");
     assert!(!fleet.feed(&priced).contains("price"));
+}
+
+#[test]
+fn a_name_and_a_credential_belong_to_one_worker() {
+    let fleet = control_plane(SQLITE).agent("ada", steps([])).set("server.lease", SHORT_LEASE).up();
+    let original = join(&fleet, "w1", &[]);
+    fs::create_dir(home_of(&fleet, "copy")).unwrap();
+    fs::copy(home_of(&fleet, "w1/worker-credential"), home_of(&fleet, "copy/worker-credential")).unwrap();
+    let copy = fleet.spawn(worker(&fleet, "w1", &url(&fleet), "").env("MUSTER_HOME", home_of(&fleet, "copy")));
+    assert_has(&original.finish().exits(1).err, &["another process is now the worker w1"]);
+    fleet.settled(&fleet.assign(), "done");
+
+    drop(copy);
+    until_status(&fleet, "w1", "down");
+    let mut stranger = worker(&fleet, "w1", &url(&fleet), &join_token(&fleet, "other", 0));
+    assert_has(
+        &fleet.spawn(stranger.env("MUSTER_HOME", home_of(&fleet, "stranger"))).finish().exits(1).err,
+        &["named w1 already"],
+    );
 }

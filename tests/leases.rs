@@ -98,7 +98,7 @@ impl Bed {
 
 fn worker(name: &str) -> WorkerInfo {
     let (id, session) = (WorkerId::generate(), SessionId::generate());
-    WorkerInfo { id, name: name.into(), session, slots: 1, labels: Labels::new(), leaving: false }
+    WorkerInfo { id, name: name.into(), process: session, session, slots: 1, labels: Labels::new(), leaving: false }
 }
 
 /// At worst, $12 of the task's $20.

@@ -126,6 +126,10 @@ fn a_standby_takes_over_from_a_killed_and_from_a_frozen_coordinator() {
     cluster.lands_on_the_joined_worker();
     let issued = cluster.fleet.ok("POST", "/tokens", json!({"name": "ci", "scope": "inject"}));
     assert!(issued["expires_at"].is_string(), "a login that cannot be taken back must expire");
+    let (status, problem) =
+        cluster.fleet.api("POST", "/tokens", json!({"name": "ever", "scope": "inject", "valid_seconds": 0}));
+    assert_eq!(status, 422);
+    assert_has(text(&problem["detail"]), &["cannot be revoked"]);
     let nats = Injector::connect(&issued, &cluster.fleet).unwrap();
 
     let [first, second] = COORDINATORS;
@@ -165,4 +169,16 @@ fn a_rolling_restart_under_load_loses_and_repeats_nothing() {
         assert_eq!(cluster.turns(number), [0, 1, 2, 3], "{}", fleet.feed(task));
     }
     assert_eq!(fleet.each("/workers", "status"), ["up"; 3], "a restarted worker keeps its name");
+}
+
+#[test]
+fn a_coordinator_with_another_database_is_refused() {
+    let mut fleet = Plan::new(Setup { postgres: true, nats: false }).agent("ada", steps([])).configure();
+    let _nats = external_nats(&mut fleet);
+    fleet.up();
+    fleet.set("server.database", Value::Null);
+    let mut second = fleet.muster(&["up", "--only", "coordinator"]);
+    second.env("MUSTER_LISTEN", fleet.address().replace(":7411", ":7410"));
+    assert_has(&fleet.spawn(&mut second).finish().exits(1).err, &["another database", "`fleet`"]);
+    fleet.settled(&fleet.assign(), "done");
 }

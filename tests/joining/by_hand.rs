@@ -1,5 +1,10 @@
 //! The relay's checks, with the test as a worker that asks for more than is its due.
 
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+};
+
 use muster_git::{Landing, Mirrors, Workspace};
 use muster_models::{ErrorKind, Prompt};
 use muster_protocol::{
@@ -30,7 +35,8 @@ impl Holder {
     async fn new(fleet: &Fleet) -> Self {
         let uplink = uplink(fleet, "hand").await;
         let (id, session, labels) = (uplink.id(), SessionId::generate(), Default::default());
-        let worker = WorkerInfo { id, name: "hand".into(), session, slots: 1, labels, leaving: false };
+        let worker =
+            WorkerInfo { id, name: "hand".into(), process: session, session, slots: 1, labels, leaving: false };
         let renew = Renew { worker, held: Vec::new(), log: Vec::new() };
         for _ in 0..3000 {
             if let Some(&lease) = uplink.bus().insist(&renew).await.unwrap().orders.start.first() {
@@ -122,6 +128,52 @@ async fn a_call_keeps_to_its_reservation_and_the_ledger_holds_the_relays_figures
     );
 }
 
+#[test]
+fn only_a_worker_can_make_the_relay_wait_for_a_large_body() {
+    let fleet = control_plane(SQLITE).up();
+    for (number, (scope, path, refusal)) in [
+        ("read", "join", "scope is read"),
+        ("inject", "call", "scope is inject"),
+        ("admin", "bulk", "scope is admin"),
+        ("join", "git/land", "only a worker"),
+        ("join", "join", "over 1024 bytes"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let issued = fleet.ok("POST", "/tokens", json!({"name": format!("t{number}"), "scope": scope}));
+        let (token, version) = (text(&issued["token"]), muster_protocol::VERSION);
+        let headers = format!("Host: localhost\r\nAuthorization: Bearer {token}\r\nMuster-Version: {version}");
+        let head = format!("POST /relay/{path} HTTP/1.1\r\n{headers}\r\nContent-Length: 1000004\r\n\r\n");
+        // The start of a frame that never ends.
+        let mut socket = TcpStream::connect(fleet.address()).unwrap();
+        socket.write_all(&[head.as_bytes(), &1_000_000u32.to_be_bytes(), &[0; 2000]].concat()).unwrap();
+        let (mut heard, mut chunk) = (String::new(), [0; 1024]);
+        until(refusal, || {
+            let length = socket.read(&mut chunk).unwrap();
+            heard += &String::from_utf8_lossy(&chunk[..length]);
+            heard.contains(refusal).then_some(())
+        });
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reservation_pays_for_one_call_across_a_restart() {
+    let mut fleet = control_plane(SQLITE).agent("ada", steps([])).up();
+    let id = fleet.assign();
+    let mut holder = Holder::new(&fleet).await;
+    let (uplink, lease, messages) = (holder.uplink.clone(), holder.lease, [Message::User("Hello?".into())]);
+    let prompt = Prompt { system: "Be brief.", messages: &messages, tools: &[], max_tokens: 2000 };
+    let price = uplink.price(lease).await.unwrap().dearest;
+    holder.reserve(price).await;
+    uplink.call(lease, &prompt).await.unwrap();
+
+    fleet.up();
+    uplink.call(lease, &prompt).await.unwrap_err();
+    holder.reserve(price).await;
+    assert_eq!((fleet.asked("ada").len(), &fleet.task(&id)["cost_usd"]), (1, &json!(0.03)));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_run_that_is_not_a_landing_moves_no_ref_and_only_its_holder_reads_its_repo() {
     let fleet = control_plane(SQLITE).agent("ada", steps([])).up();
@@ -166,4 +218,18 @@ async fn a_landing_makes_only_the_move_that_it_has_journalled_on_its_own_branch_
     assert_has(&refusal(&further).await, &["removed"]);
     assert_eq!(fleet.git(&["rev-parse", "main", &own.branch]), format!("{base}\n{base}\n"));
     assert_ne!(fleet.task(&id)["status"], "done");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_can_neither_invent_a_cost_nor_choose_the_base() {
+    let fleet = control_plane(SQLITE).agent("ada", steps([])).up();
+    let id = fleet.assign();
+    let mut holder = Holder::new(&fleet).await;
+    let charge =
+        Charge { model: "scripted/ada".into(), usage: Usage::default(), cost: Money::dollars(99), assumed: false };
+    let claims = StepChanges { charge: Some(charge), base: Some("release".into()), ..StepChanges::default() };
+    holder.commit(claims, Then::Continue).await;
+    assert_eq!(fleet.task(&id)["cost_usd"], 0.0);
+    let target = holder.uplink.bus().insist(&OpenRun(holder.lease)).await.unwrap().target.unwrap();
+    assert_eq!(target.repo.base.as_deref(), Some("main"));
 }

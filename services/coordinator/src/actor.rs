@@ -1,11 +1,12 @@
 //! The shell round the books: takes commands off the bus, commits them in batches, then answers and acts.
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use muster_bus::{Bus, Subscription};
 use muster_protocol::messages::*;
 use muster_store::{Error, Store};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::time::timeout;
 
 use crate::{
     Settings,
@@ -23,6 +24,9 @@ const SWEEPS_PER_LEASE: u32 = 12;
 const LARGEST_BATCH: usize = 512;
 /// For one of several coordinators, a transaction that takes this long means that it is cut off from the database.
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(10);
+
+const ANOTHER_STORE: &str = "a coordinator with another database is active on this NATS. Replicas must share `database`; \
+    a separate fleet needs a `fleet` name of its own, under [server]";
 
 #[derive(Clone)]
 pub struct Coordinator {
@@ -44,6 +48,16 @@ pub struct State {
     batch: Vec<Box<dyn Command>>,
     /// Empty while it stands by.
     subscriptions: Vec<Subscription>,
+}
+
+impl State {
+    /// Lets go of the store, and answers nothing more.
+    fn stand_down(&mut self, why: impl Display) {
+        tracing::warn!("this coordinator stands down: {why}");
+        self.subscriptions.clear();
+        self.batch.clear();
+        self.books = None;
+    }
 }
 
 impl Actor for Coordinator {
@@ -77,12 +91,20 @@ impl Actor for Coordinator {
             Message::Command(_) if !is_active => {}
             Message::Command(command) => self.add_to_batch(&myself, state, command).await,
             Message::Commit => self.commit(&myself, state).await,
+            // One that nobody can reach must not keep the store from one that can be.
+            Message::Tick if self.settings.standby && !self.bus.can_serve() => {
+                if is_active {
+                    state.stand_down("its connection to NATS is down");
+                }
+                myself.send_after(self.pace() / 4, || Message::Tick);
+            }
             Message::Tick if is_active => {
                 myself.send_after(self.pace(), || Message::Tick);
                 self.add_to_batch(&myself, state, command(Sweep, None, drop)).await;
             }
             Message::Tick => {
                 match self.in_time(Books::open(&state.store, self.settings.clone())).await {
+                    Ok(_) if !self.bus.can_serve() => {}
                     Ok(books) => {
                         tracing::info!("this coordinator has taken over");
                         self.take_charge(&myself, state, books).await?;
@@ -98,7 +120,7 @@ impl Actor for Coordinator {
     async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
         state.subscriptions.clear();
         state.books = None;
-        let _ = tokio::time::timeout(LONGEST_TRANSACTION, state.store.close()).await;
+        let _ = timeout(LONGEST_TRANSACTION, state.store.close()).await;
         Ok(())
     }
 }
@@ -113,7 +135,11 @@ impl Coordinator {
         myself: &ActorRef<Message>,
         state: &mut State,
         books: Books,
-    ) -> Result<(), muster_bus::Error> {
+    ) -> Result<(), ActorProcessingErr> {
+        // With the store's lock in hand, any coordinator that still answers must be on another store.
+        if self.settings.standby && matches!(timeout(self.pace(), self.bus.request(&GetMetrics)).await, Ok(Ok(_))) {
+            return Err(ANOTHER_STORE.into());
+        }
         state.books = Some(books);
         macro_rules! accept {
             ($($request:ty),*) => { $(state.subscriptions.push(self.accept::<$request>(myself.clone()).await?);)* };
@@ -161,10 +187,7 @@ impl Coordinator {
                 batch.into_iter().for_each(|command| command.answer(None));
                 effects.carry_out(&self.bus, &self.settings, myself);
             }
-            Err(error) if self.settings.standby => {
-                tracing::warn!("this coordinator stands down: {error}");
-                state.subscriptions.clear();
-            }
+            Err(error) if self.settings.standby => state.stand_down(error),
             Err(error) => {
                 if was_working {
                     tracing::error!("{error}");
@@ -195,6 +218,6 @@ impl Coordinator {
         if !self.settings.standby {
             return work.await;
         }
-        tokio::time::timeout(LONGEST_TRANSACTION, work).await.unwrap_or(Err(Error::Silent(LONGEST_TRANSACTION)))
+        timeout(LONGEST_TRANSACTION, work).await.unwrap_or(Err(Error::Silent(LONGEST_TRANSACTION)))
     }
 }

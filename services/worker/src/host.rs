@@ -19,8 +19,8 @@ pub struct Host {
     pub mirrors: Mirrors,
     pub settings: Settings,
     pub state: watch::Sender<HostState>,
-    /// Tells this process's folders from those that a killed one left.
-    stamp: String,
+    /// Tells this process, and its folders, from an earlier one.
+    pub process: SessionId,
     folders: AtomicU64,
 }
 
@@ -37,7 +37,7 @@ impl Host {
         Self {
             mirrors: Mirrors::new(settings.cache.join("mirrors")),
             state: watch::Sender::new(HostState { runs: 0, leaving: false, heard_at: Instant::now(), dismissal: None }),
-            stamp: SessionId::generate().short(),
+            process: SessionId::generate(),
             folders: AtomicU64::new(0),
             bus,
             settings,
@@ -46,7 +46,7 @@ impl Host {
 
     /// A path that nothing has used. It is short, since the path of a socket inside it is limited.
     pub fn new_folder(&self) -> PathBuf {
-        self.settings.work.join(format!("{}-{}", self.stamp, self.folders.fetch_add(1, Ordering::Relaxed)))
+        self.settings.work.join(format!("{}-{}", self.process.short(), self.folders.fetch_add(1, Ordering::Relaxed)))
     }
 
     /// Removes the folders that there are at the time of this call.

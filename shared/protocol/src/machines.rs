@@ -20,6 +20,8 @@ pub struct WorkerInfo {
     /// Its enrolment's, if it has joined.
     pub id: WorkerId,
     pub name: String,
+    /// Made when its process starts. Of two processes that claim one name, the older must go.
+    pub process: SessionId,
     pub session: SessionId,
     pub slots: u32,
     pub labels: Labels,

@@ -86,8 +86,10 @@ impl Transition for Enrol {
             return Err(Fault::Denied("the token has been revoked, or the pool removed".into()).into());
         }
         let holder = roster.workers.get(&name).filter(|worker| worker.status != WorkerStatus::Down).cloned();
-        let is_a_pools = earlier.is_some_and(|earlier| matches!(earlier.sponsor, Sponsor::Pool(_)));
-        if (holder.is_some() || is_a_pools) && !is_restart {
+        let is_anothers = earlier.is_some_and(|earlier| {
+            matches!(earlier.sponsor, Sponsor::Pool(_)) || (earlier.sponsor != sponsor && !earlier.ephemeral)
+        });
+        if (holder.is_some() || is_anothers) && !is_restart {
             return Err(Fault::Conflict(format!(
                 "there is a worker named {name} already; take another name, or remove it"
             ))

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
 use muster_protocol::{
-    Author, Comment, Entry, EventKind, Money, Need, News, Outcome, Pause, Quote, Run, RunKind, RunStatus, Step,
+    Author, Charge, Comment, Entry, EventKind, Money, Need, News, Outcome, Pause, Quote, Run, RunKind, RunStatus, Step,
     WorkerStatus, limits,
     messages::{Commit, Fault, Next, StepChanges, Then},
 };
 use muster_store::{Pack, RunStep};
 
-use super::{Result, Transition};
+use super::{Result, Transition, open};
 use crate::{
     books::{Affordable, Books},
     budget,
@@ -96,7 +96,11 @@ async fn awaits_words(books: &mut Books, run: &Run, then: &Then) -> Result<bool>
 async fn append(books: &mut Books, run: &Run, changes: StepChanges) -> Result<()> {
     let StepChanges { entries, objects, charge, heard, comments, notices, activity, base } = changes;
     let (now, number, time) = (books.now, run.steps, time_used(books, run));
-    let charge = books.metered(run, charge);
+    // A joined worker's word counts only where the relay's reading was lost, and for no more than it had reserved.
+    let within_reservation =
+        |charge: Charge| Some(Charge { cost: charge.cost.min(run.reserved.as_ref()?.charge.cost), ..charge });
+    let reported = if books.sender.is_some() { charge.and_then(within_reservation) } else { charge };
+    let charge = books.metered(run, reported);
     books.watch_step(run, charge.as_ref());
     let cost = charge.as_ref().map_or(Money::ZERO, |charge| charge.cost);
     books.settle(run.id, charge).await?;
@@ -130,8 +134,10 @@ async fn append(books: &mut Books, run: &Run, changes: StepChanges) -> Result<()
     for notice in notices {
         books.record(run.task, Some(run.id), EventKind::Notice, &notice).await?;
     }
-    if let Some(base) = base {
-        books.task_mut(run.goal).await?.spec.base.get_or_insert(base);
+    if let Some(base) = base
+        && open::target(books, run.goal).await?.is_some_and(|target| target.repo.base.is_none())
+    {
+        books.task_mut(run.goal).await?.spec.base = Some(base);
     }
     if let Some(activity) = activity {
         books.set_activity(run.id, &activity).await?;

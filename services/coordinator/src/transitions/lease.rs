@@ -23,6 +23,11 @@ impl Transition for Renew {
             Some(known) if known.info.session == info.session && known.status == WorkerStatus::Down => {
                 return Err(Fault::Stale.into());
             }
+            Some(known) if known.info.process > info.process && books.roster.present.contains(&known.info.session) => {
+                let clash =
+                    format!("another process is now the worker {}; give each a name and a home of its own", info.name);
+                return Err(Fault::Denied(clash).into());
+            }
             // A late message from a session that a newer one has replaced.
             Some(known) if known.info.session > info.session && books.roster.present.contains(&known.info.session) => {
                 return Err(Fault::Stale.into());

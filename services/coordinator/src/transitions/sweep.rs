@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use muster_protocol::{Need, TaskStatus, Worker, limits, messages::ListTasks};
+use muster_protocol::{Need, TaskStatus, limits, messages::ListTasks};
 
 use super::{Result, Transition, resume};
 use crate::books::Books;
@@ -22,11 +22,12 @@ impl Transition for Sweep {
             books.end_session(worker, Some("did not renew its lease")).await?;
         }
 
-        let is_gone =
-            |worker: &&Worker| now.since(worker.expires_at) >= FORGET_AFTER && books.is_ephemeral(&worker.info.name);
-        for name in
-            books.roster.workers.iter().filter(is_gone).map(|worker| worker.info.name.clone()).collect::<Vec<_>>()
-        {
+        let workers = books.roster.workers.iter().map(|worker| (&worker.info.name, worker.expires_at));
+        let newcomers =
+            books.roster.enrolments.iter().filter(|enrolment| books.roster.workers.get(&enrolment.name).is_none());
+        let last_seen = workers.chain(newcomers.map(|enrolment| (&enrolment.name, enrolment.created_at)));
+        let gone = last_seen.filter(|(name, seen)| now.since(*seen) >= FORGET_AFTER && books.is_ephemeral(name));
+        for name in gone.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             books.dismiss(&name).await?;
         }
         books.explain_unplaced_runs().await?;

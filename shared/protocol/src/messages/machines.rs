@@ -57,8 +57,8 @@ pub struct Access {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Authenticate(pub Digest);
 
-/// Safe to repeat with the same digest. It replaces a worker of that name which is down, or belongs to the same
-/// pool; one that is up is a conflict.
+/// Safe to repeat with the same digest. It replaces a worker of that name which belongs to the same pool, or is
+/// down and is ephemeral or has the same sponsor. Any other is a conflict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Enrol {
     pub name: String,
