@@ -141,6 +141,9 @@ impl Coordinator {
             return Err(ANOTHER_STORE.into());
         }
         state.books = Some(books);
+        // Before anyone can ask, so that work which a new daily budget resumes is never seen as still waiting.
+        state.batch.push(command(Sweep, None, drop));
+        self.commit(myself, state).await;
         macro_rules! accept {
             ($($request:ty),*) => { $(state.subscriptions.push(self.accept::<$request>(myself.clone()).await?);)* };
         }
