@@ -1,16 +1,20 @@
 //! Looks after one pool for as long as it exists: through its failures, its changes and its removal.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use muster_bus::Bus;
+use muster_bus::{Backoff, Bus};
 use muster_protocol::{
     PoolState, Sponsor,
     messages::{Demand, RemoveWorker, ReportPool},
 };
 use tokio::time::Instant;
 
-use crate::{Settings, backoff::Backoff, crew::Crew, record::Record, sites::GIVE_UP_AFTER};
+use crate::{Settings, crew::Crew, record::Record, sites::GIVE_UP_AFTER};
+
+/// Longer than a worker may take to come up, so that one which never does is not a new failure each time.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(300);
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60), FORGOTTEN_AFTER);
 
 pub struct Keeper {
     name: String,
@@ -23,7 +27,7 @@ pub struct Keeper {
 
 impl Keeper {
     pub fn new(name: String, bus: Bus, settings: Arc<Settings>) -> Self {
-        Self { name, bus, settings, crew: None, backoff: Backoff::default(), removed_at: None }
+        Self { name, bus, settings, crew: None, backoff: BACKOFF, removed_at: None }
     }
 
     /// Returns itself, unless the pool and its workers have gone.
@@ -31,7 +35,7 @@ impl Keeper {
         let state = demand.pools.iter().find(|state| state.pool.name == self.name);
         let has_changed = state.zip(self.crew.as_ref()).is_some_and(|(state, crew)| !crew.suits(&state.pool));
         if has_changed || state.is_none() != self.removed_at.is_some() {
-            (self.backoff, self.removed_at) = (Backoff::default(), state.is_none().then(Instant::now));
+            (self.backoff, self.removed_at) = (BACKOFF, state.is_none().then(Instant::now));
         }
         if !self.backoff.is_over() {
             return Some(self);

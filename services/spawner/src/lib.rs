@@ -4,7 +4,6 @@
 //! either side needs no special handling.
 
 mod actor;
-mod backoff;
 mod crew;
 mod keeper;
 mod plan;

@@ -73,7 +73,7 @@ impl Bus {
             _ if request.len() > BULK_BYTES || R::REACH == Reach::WorkersInBulk => (REQUEST_TIMEOUT, BULK_PATIENCE),
             _ => (FIRST_PATIENCE, REQUEST_TIMEOUT),
         };
-        let mut failures = 0;
+        let mut backoff = Backoff::default();
         loop {
             let cause = match time::timeout(patience, self.attempt::<R>(request.clone())).await {
                 Ok(Err(cause @ Fault::Unavailable(_))) => cause,
@@ -84,11 +84,7 @@ impl Bus {
                     unanswered(R::SUBJECT, waited)
                 }
             };
-            if failures == 0 {
-                tracing::warn!("{cause}; trying until it works");
-            }
-            time::sleep(Backoff::pause_after(failures)).await;
-            failures += 1;
+            backoff.after(cause).await;
         }
     }
 

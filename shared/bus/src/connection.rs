@@ -46,7 +46,7 @@ impl Connection {
             .request_timeout(None)
             .ping_interval(PING_INTERVAL)
             .max_reconnects(None)
-            .reconnect_delay_callback(|attempt| Backoff::pause_after(attempt.saturating_sub(1)))
+            .reconnect_delay_callback(|attempt| Backoff::default().pause_after(attempt.saturating_sub(1)))
             .event_callback(move |event| {
                 if event == Event::Disconnected {
                     on_disconnect.notify_waiters();
@@ -119,7 +119,7 @@ pub async fn despite_reloads<T, F: Future<Output = Result<T, Error>>>(attempt: i
         if let Ok(done) = attempt().await {
             return Ok(done);
         }
-        tokio::time::sleep(Backoff::pause_after(failures)).await;
+        tokio::time::sleep(Backoff::default().pause_after(failures)).await;
     }
     attempt().await
 }

@@ -107,7 +107,7 @@ impl<A: JoinedAccess> Link<A> {
                     tracing::warn!("cannot reach the fleet, and will keep trying: {}", last_cause.insert(cause))
                 }
             }
-            time::sleep(backoff.next_pause()).await;
+            time::sleep(backoff.fail()).await;
         }
     }
 

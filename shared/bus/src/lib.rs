@@ -22,6 +22,7 @@ mod supervisor;
 mod transport;
 mod users;
 
+pub use backoff::Backoff;
 pub use bus::Bus;
 pub use error::Error;
 pub use gate::{Gate, Guest};

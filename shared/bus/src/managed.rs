@@ -197,7 +197,7 @@ impl Keeper {
     async fn restart(&mut self, backoff: &mut Backoff) {
         tracing::warn!("nats-server has stopped; starting it again");
         self.server = loop {
-            time::sleep(backoff.next_pause()).await;
+            time::sleep(backoff.fail()).await;
             match self.launcher.launch().await {
                 Ok(server) => break server,
                 Err(cause) => tracing::warn!("{cause}"),

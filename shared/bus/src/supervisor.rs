@@ -74,7 +74,7 @@ impl<A: Actor<Arguments: Clone> + Clone> Ward<A> {
     }
 
     fn restart_later(&mut self, supervisor: &ActorRef<Restart>, cause: &ActorProcessingErr) {
-        let pause = self.backoff.next_pause();
+        let pause = self.backoff.fail();
         tracing::error!("the {} failed, and starts again in {pause:?}: {cause}", self.name);
         supervisor.send_after(pause, || Restart);
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use muster_bus::{JoinedAccess, NatsLogin};
+use muster_bus::{Backoff, JoinedAccess, NatsLogin};
 use muster_protocol::messages::Fault;
 use reqwest::Url;
 use tokio::{
@@ -18,7 +18,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    link::{Failure, Link, Pauses},
+    link::{Failure, Link},
     wire::{self, Bulk, Hello, Welcome},
 };
 
@@ -89,11 +89,11 @@ impl Tunnel {
 }
 
 async fn serve(listener: TcpListener, link: Arc<Link>) {
-    let (mut connections, mut pauses) = (JoinSet::new(), Pauses::default());
+    let (mut connections, mut backoff) = (JoinSet::new(), Backoff::default());
     loop {
         match listener.accept().await {
             Ok((client, _)) => drop(connections.spawn(carry(client, link.clone()))),
-            Err(cause) => pauses.after(&format!("the tunnel to NATS cannot take a connection: {cause}")).await,
+            Err(cause) => backoff.after(format!("the tunnel to NATS cannot take a connection: {cause}")).await,
         }
         while connections.try_join_next().is_some() {}
     }

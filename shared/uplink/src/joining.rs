@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use muster_bus::Bus;
+use muster_bus::{Backoff, Bus};
 use muster_protocol::messages::Fault;
 use muster_trust::Secret;
 use tokio::sync::watch;
@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use crate::{
     Error, Uplink,
     access::Access,
-    link::{Failure, Link, Pauses},
+    link::{Failure, Link},
     wire::{Hello, Welcome},
 };
 
@@ -64,11 +64,11 @@ impl Join {
 
     async fn greet(&self, bearer: &Secret, credential: &Secret) -> Result<Welcome, Error> {
         let (link, hello) = (Link::new(&self.urls, bearer.clone())?, self.hello(credential));
-        let mut pauses = Pauses::default();
+        let mut backoff = Backoff::default();
         loop {
             match link.attempt(&hello, None).await {
                 Ok((welcome, _)) => return Ok(welcome),
-                Err(Failure::Unreachable(cause)) => pauses.after(&cause).await,
+                Err(Failure::Unreachable(cause)) => backoff.after(cause).await,
                 Err(Failure::Refused(Fault::Denied(why))) => return Err(Error::Denied(why)),
                 Err(refusal) => return Err(Error::Refused(refusal.to_string())),
             }

@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures::{StreamExt, TryStreamExt, stream};
+use muster_bus::Backoff;
 use muster_git::Pack;
 use muster_http::root_cause;
 use muster_protocol::{VERSION, messages::Fault};
@@ -23,8 +24,6 @@ use crate::{
 
 /// A relay that has missed so many beats is frozen or gone.
 const SILENCE: Duration = Duration::from_secs(5);
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const REFUSAL_CHARS: usize = 300;
 
 type Upload<'a> = Option<&'a (dyn Fn() -> Pack + Sync)>;
@@ -70,12 +69,12 @@ impl Link {
 
     /// Asks until the fleet answers or refuses.
     pub async fn insist_with<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Frames), Fault> {
-        let mut pauses = Pauses::default();
+        let mut backoff = Backoff::default();
         loop {
             match self.attempt(ask, upload).await {
                 Ok(answer) => return Ok(answer),
                 Err(Failure::Refused(fault)) => return Err(fault),
-                Err(failure) => pauses.after(&failure.to_string()).await,
+                Err(failure) => backoff.after(failure).await,
             }
         }
     }
@@ -161,19 +160,5 @@ impl Door {
 
     fn unreachable(&self, cause: &str) -> Failure {
         Failure::Unreachable(format!("cannot reach the fleet at {}: {cause}", self.url.origin().ascii_serialization()))
-    }
-}
-
-/// The growing pauses between attempts. Only the first failure is logged.
-#[derive(Default)]
-pub struct Pauses(Option<Duration>);
-
-impl Pauses {
-    pub async fn after(&mut self, cause: &str) {
-        if self.0.is_none() {
-            tracing::warn!("{cause}; trying until it works");
-        }
-        let pause = self.0.map_or(FIRST_PAUSE, |last| (last * 2).min(LONGEST_PAUSE));
-        tokio::time::sleep(*self.0.insert(pause)).await;
     }
 }
