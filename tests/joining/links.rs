@@ -80,12 +80,59 @@ fn a_model_that_thinks_for_long_is_not_taken_for_silence() {
     assert_eq!(fleet.turns("ada"), [0]);
 }
 
-/// The standing token here pins nothing, so the worker's version can be rewritten on its way.
+/// It pins nothing, so what the worker sends can be read and rewritten on its way.
+fn standing_token(fleet: &Fleet) -> Secret {
+    let token = Secret::generate(None);
+    fs::write(fleet.home.join("join-token"), format!("\u{feff}{}\r\n", token.expose())).unwrap();
+    token
+}
+
+#[test]
+fn a_credential_outlasts_a_refusal_and_a_crash_before_the_welcome() {
+    let fleet = control_plane(SQLITE).up();
+    let (token, direct) = (standing_token(&fleet), format!("http://{}", fleet.address()));
+    let start = |name, url: &str, token: &str| {
+        fleet.spawn(worker(&fleet, name, url, token).env("MUSTER_HOME", home_of(&fleet, "shared")))
+    };
+    let comes_up = |name, token: &str| {
+        let process = start(name, &direct, token);
+        until_status(&fleet, name, "up");
+        process.signal(Signal::TERM);
+        process.finish().exits(0);
+        until_status(&fleet, name, "down");
+    };
+    let saved = || fs::read_to_string(home_of(&fleet, "shared").join("worker-credential")).unwrap();
+    let is_refused = || {
+        let before = saved();
+        assert_has(&start("typo", &direct, Secret::generate(None).expose()).finish().exits(1).err, &["is wrong"]);
+        assert_eq!(saved(), before);
+    };
+    comes_up("old", token.expose());
+    is_refused();
+    comes_up("old", "");
+
+    let welcomed = Flag::default();
+    let flag = welcomed.clone();
+    let door = go_between(&fleet, move |chunk| {
+        if String::from_utf8_lossy(chunk).contains("nats://") {
+            flag.raise();
+            return Vec::new();
+        }
+        chunk.into()
+    });
+    let (old, crashing) = (saved(), start("new", &door, token.expose()));
+    welcomed.wait();
+    drop(crashing);
+    assert_has(&saved(), &[&old]);
+    is_refused();
+    comes_up("new", "");
+    assert_eq!(saved().lines().count(), 1);
+}
+
 #[test]
 fn the_standing_token_admits_a_worker_but_not_one_of_another_version() {
     let fleet = control_plane(SQLITE).up();
-    let token = Secret::generate(None);
-    fs::write(fleet.home.join("join-token"), format!("\u{feff}{}\r\n", token.expose())).unwrap();
+    let token = standing_token(&fleet);
     let door = go_between(&fleet, |chunk| {
         let own = format!("{VERSION_HEADER}: {VERSION}");
         let at = chunk.windows(own.len()).position(|window| window == own.as_bytes());

@@ -46,20 +46,37 @@ impl Join {
     async fn enrol(&self) -> Result<(Secret, Welcome), Error> {
         let path = &self.credential_file;
         let unusable = |cause| Error::Credential { path: path.clone(), cause };
-        // A token that pins another CA is for another fleet, which the old credential must not be shown to.
-        let is_this_fleets = |saved: &Secret| self.token.as_ref().is_none_or(|token| token.pin() == saved.pin());
-        if let Some(saved) = load(path).map_err(unusable)?.filter(is_this_fleets) {
-            match self.greet(&saved, &saved).await {
-                Err(Error::Denied(_)) if self.token.is_some() => {}
-                greeted => return Ok((saved, greeted?)),
+        let keep = |credentials: &[&Secret]| save(path, credentials).map_err(unusable);
+        let saved = load(path).map_err(unusable)?;
+        // A token that pins another CA is for another fleet, which an old credential must not be shown to.
+        let is_this_fleets = |saved: &&Secret| self.token.as_ref().is_none_or(|token| token.pin() == saved.pin());
+        let mut refusal = Error::NoToken;
+        for credential in saved.iter().filter(is_this_fleets) {
+            match self.greet(credential, credential).await {
+                Ok(welcome) => {
+                    if saved.len() > 1 {
+                        keep(&[credential])?;
+                    }
+                    return Ok((credential.clone(), welcome));
+                }
+                Err(error) => refusal = error,
             }
         }
-        let token = self.token.as_ref().ok_or(Error::NoToken)?;
-        // Saved first, so that no crash leaves an enrolment whose credential is lost.
-        let fresh = Secret::generate(token.pin().as_ref());
-        save(path, &fresh).map_err(unusable)?;
-        let welcome = self.greet(token, &fresh).await?;
-        Ok((if welcome.credential == fresh.digest() { fresh } else { token.clone() }, welcome))
+        let (Some(token), Error::NoToken | Error::Denied(_)) = (&self.token, &refusal) else { return Err(refusal) };
+
+        // Until the fleet answers, either the old or the new may be the one that works, so a crash must lose neither.
+        let (old, fresh) = (Vec::from_iter(&saved), Secret::generate(token.pin().as_ref()));
+        keep(&[&old[..], &[&fresh]].concat())?;
+        match self.greet(token, &fresh).await {
+            Ok(welcome) if welcome.credential == fresh.digest() => {
+                keep(&[&fresh])?;
+                Ok((fresh, welcome))
+            }
+            greeted => {
+                keep(&old)?;
+                Ok((token.clone(), greeted?))
+            }
+        }
     }
 
     async fn greet(&self, bearer: &Secret, credential: &Secret) -> Result<Welcome, Error> {
@@ -80,20 +97,24 @@ impl Join {
     }
 }
 
-fn load(path: &Path) -> io::Result<Option<Secret>> {
+/// The file has a credential on each line: more than one only if an enrolment was cut short.
+fn load(path: &Path) -> io::Result<Vec<Secret>> {
     match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => Secret::parse(&text?).map(Some).map_err(io::Error::other),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        text => text?.split_whitespace().map(|line| Secret::parse(line).map_err(io::Error::other)).collect(),
     }
 }
 
-fn save(path: &Path, credential: &Secret) -> io::Result<()> {
+fn save(path: &Path, credentials: &[&Secret]) -> io::Result<()> {
+    if credentials.is_empty() {
+        return fs::remove_file(path);
+    }
     let path = std::path::absolute(path)?;
     let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
     // Only its owner can read a temporary file.
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", credential.expose())?;
+    credentials.iter().try_for_each(|credential| writeln!(draft, "{}", credential.expose()))?;
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
     fs::File::open(folder)?.sync_all()
