@@ -3,7 +3,10 @@
 use std::{
     io::{Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
     thread,
 };
 
@@ -129,15 +132,44 @@ fn a_credential_outlasts_a_refusal_and_a_crash_before_the_welcome() {
     assert_eq!(saved().lines().count(), 1);
 }
 
+/// A way to the fleet on which, once the switch is set, the worker is of another version.
+fn upgradable(fleet: &Fleet) -> (String, Arc<AtomicBool>) {
+    let switch = Arc::new(AtomicBool::new(false));
+    let is_upgraded = switch.clone();
+    let door = go_between(fleet, move |chunk| {
+        let own = format!("{VERSION_HEADER}: {VERSION}");
+        let at = chunk.windows(own.len()).position(|window| window == own.as_bytes());
+        let at = at.filter(|_| is_upgraded.load(SeqCst));
+        at.map_or(chunk.into(), |at| [&chunk[..at + own.len()], b"-next", &chunk[at + own.len()..]].concat())
+    });
+    (door, switch)
+}
+
+#[test]
+fn a_worker_is_dismissed_once_every_url_is_of_another_release_and_its_run_moves() {
+    let fleet = control_plane(SQLITE).agent("ada", steps([write("x.txt", "x\n")])).up();
+    let [(first, at_first), (second, at_second)] = [(); 2].map(|()| upgradable(&fleet));
+    at_first.store(true, SeqCst);
+    let old = fleet.spawn(&mut worker(&fleet, "w1", &format!("{first},{second}"), standing_token(&fleet).expose()));
+    until_status(&fleet, "w1", "up");
+    fleet.landed(&fleet.assign(), "x.txt");
+    at_first.store(false, SeqCst);
+    at_second.store(true, SeqCst);
+    fleet.landed(&fleet.assign(), "x.txt");
+
+    at_first.store(true, SeqCst);
+    let id = fleet.assign();
+    assert_has(&old.finish().exits(1).err, &[&format!("the fleet's is {VERSION}: install {VERSION}")]);
+    let _new = join(&fleet, "w2", &[]);
+    assert_eq!(fleet.landed(&id, "x.txt"), "x\n");
+}
+
 #[test]
 fn the_standing_token_admits_a_worker_but_not_one_of_another_version() {
     let fleet = control_plane(SQLITE).up();
     let token = standing_token(&fleet);
-    let door = go_between(&fleet, |chunk| {
-        let own = format!("{VERSION_HEADER}: {VERSION}");
-        let at = chunk.windows(own.len()).position(|window| window == own.as_bytes());
-        at.map_or(chunk.into(), |at| [&chunk[..at + own.len()], b"-next", &chunk[at + own.len()..]].concat())
-    });
+    let (door, upgraded) = upgradable(&fleet);
+    upgraded.store(true, SeqCst);
     let refused = fleet.spawn(&mut worker(&fleet, "w1", &door, token.expose())).finish().exits(1);
     assert_has(&refused.err, &[&format!("version of Muster is {VERSION}-next, and the fleet's is {VERSION}")]);
 

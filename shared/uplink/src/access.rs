@@ -12,7 +12,7 @@ use muster_protocol::messages::Fault;
 use reqwest::Url;
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::{OnceCell, watch},
+    sync::OnceCell,
     task::JoinSet,
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -22,33 +22,29 @@ use crate::{
     wire::{self, Bulk, Hello, Welcome},
 };
 
+const REMOVED: &str = "the fleet has removed this worker, or revoked its join token";
+
 pub struct Access {
     link: Arc<Link>,
     hello: Hello,
-    dismissal: watch::Sender<Option<String>>,
     tunnel: OnceCell<Tunnel>,
 }
 
 impl Access {
-    pub fn new(link: Arc<Link>, hello: Hello, dismissal: watch::Sender<Option<String>>) -> Self {
-        Self { link, hello, dismissal, tunnel: OnceCell::new() }
+    pub fn new(link: Arc<Link>, hello: Hello) -> Self {
+        Self { link, hello, tunnel: OnceCell::new() }
     }
 }
 
 impl JoinedAccess for Access {
     async fn login(&self) -> Result<NatsLogin, String> {
-        let (Welcome { mut login, tunnelled, .. }, _) =
-            self.link.attempt(&self.hello, None).await.map_err(|failure| {
-                let dismissal = match &failure {
-                    Failure::Refused(Fault::Denied(_)) => {
-                        "the fleet has removed this worker, or revoked its join token"
-                    }
-                    Failure::OtherRelease(why) => why,
-                    _ => return failure.to_string(),
-                };
-                self.dismissal.send_replace(Some(dismissal.into()));
-                dismissal.into()
-            })?;
+        let (Welcome { mut login, tunnelled, .. }, _) = match self.link.attempt(&self.hello, None).await {
+            Err(Failure::Refused(Fault::Denied(_))) => {
+                self.link.dismissal.send_replace(Some(REMOVED.into()));
+                return Err(REMOVED.into());
+            }
+            answer => answer.map_err(|failure| failure.to_string())?,
+        };
         if tunnelled {
             let tunnel = self.tunnel.get_or_try_init(|| Tunnel::open(self.link.clone())).await;
             let tunnel =

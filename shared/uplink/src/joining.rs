@@ -10,7 +10,6 @@ use std::{
 use muster_bus::{Backoff, Bus};
 use muster_protocol::messages::Fault;
 use muster_trust::Secret;
-use tokio::sync::watch;
 
 use crate::{
     Error, Uplink,
@@ -35,9 +34,8 @@ impl Uplink {
         let (credential, Welcome { id, fleet, .. }) = join.enrol().await?;
         let hello = join.hello(&credential);
         let link = Arc::new(Link::new(&join.urls, credential)?);
-        let dismissal = watch::Sender::new(None);
-        let bus = Bus::joined(id, &fleet, Access::new(link.clone(), hello, dismissal.clone()))?;
-        Ok(Self { id, bus, link, dismissal })
+        let bus = Bus::joined(id, &fleet, Access::new(link.clone(), hello))?;
+        Ok(Self { id, bus, link })
     }
 }
 

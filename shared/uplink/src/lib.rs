@@ -16,7 +16,6 @@ use muster_bus::Bus;
 use muster_models::Prompt;
 use muster_protocol::{Lease, WorkerId, messages::Fault};
 pub use origin::Origin;
-use tokio::sync::watch;
 use wire::{Call, CallOutcome, GetPrice, Pricing, Tool};
 
 /// Every request waits for as long as the fleet is out of reach. The end of the run's lease is what stops it.
@@ -25,7 +24,6 @@ pub struct Uplink {
     id: WorkerId,
     bus: Bus,
     link: Arc<Link>,
-    dismissal: watch::Sender<Option<String>>,
 }
 
 impl Uplink {
@@ -39,7 +37,7 @@ impl Uplink {
 
     /// Returns, with the reason, once the fleet has removed this worker or has become another release.
     pub async fn dismissed(&self) -> String {
-        let mut dismissal = self.dismissal.subscribe();
+        let mut dismissal = self.link.dismissal.subscribe();
         dismissal.wait_for(Option::is_some).await.ok().and_then(|why| why.clone()).unwrap_or_default()
     }
 

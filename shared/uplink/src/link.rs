@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -16,6 +16,7 @@ use muster_http::root_cause;
 use muster_protocol::{VERSION, messages::Fault};
 use muster_trust::{Secret, WrongPin, pinned_tls};
 use reqwest::{Body, Client, Method, RequestBuilder, Response, StatusCode, Upgraded, Url, header};
+use tokio::sync::watch;
 
 use crate::{
     Error,
@@ -33,11 +34,15 @@ pub struct Link {
     /// Counts the doors that have failed; the next is the one in use.
     failed: Arc<AtomicUsize>,
     bearer: Secret,
+    /// Why the fleet will have this worker no more.
+    pub dismissal: watch::Sender<Option<String>>,
 }
 
 struct Door {
     url: Url,
     client: Client,
+    /// By its last answer, unless any door has served this worker since.
+    is_other_release: AtomicBool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,14 +65,15 @@ impl Link {
         if doors.is_empty() {
             return Err(Error::Url(String::new()));
         }
-        Ok(Self { doors, failed: Arc::default(), bearer })
+        Ok(Self { doors, failed: Arc::default(), bearer, dismissal: watch::Sender::new(None) })
     }
 
     pub async fn insist<A: Ask>(&self, ask: &A) -> Result<A::Reply, Fault> {
         Ok(self.insist_with(ask, None).await?.0)
     }
 
-    /// Asks until the fleet answers or refuses.
+    /// Asks until the fleet answers or refuses. Another release is no refusal, which would fail the run: the worker is
+    /// dismissed, and the run moves.
     pub async fn insist_with<A: Ask>(&self, ask: &A, upload: Upload<'_>) -> Result<(A::Reply, Frames), Fault> {
         let mut backoff = Backoff::default();
         loop {
@@ -97,11 +103,34 @@ impl Link {
                 Err(fault) => Err(Failure::Refused(fault)),
             }
         };
-        let answer = exchange.await;
-        if !matches!(answer, Ok(_) | Err(Failure::Refused(_))) {
-            turn();
+        match exchange.await {
+            served @ (Ok(_) | Err(Failure::Refused(_))) => {
+                self.doors.iter().for_each(|door| door.is_other_release.store(false, Relaxed));
+                served
+            }
+            Err(Failure::OtherRelease(why)) => {
+                turn();
+                Err(self.other_release_at(door, why))
+            }
+            failed => {
+                turn();
+                door.is_other_release.store(false, Relaxed);
+                failed
+            }
         }
-        answer
+    }
+
+    /// A fleet has two releases while it is upgraded, so one door's word only puts that door out of reach.
+    fn other_release_at(&self, door: &Door, why: String) -> Failure {
+        let is_news = !door.is_other_release.swap(true, Relaxed);
+        if self.doors.iter().all(|door| door.is_other_release.load(Relaxed)) {
+            self.dismissal.send_replace(Some(why.clone()));
+            return Failure::OtherRelease(why);
+        }
+        if is_news {
+            tracing::warn!("{} is passed over: {why}", door.url.origin().ascii_serialization());
+        }
+        door.unreachable("it runs another release")
     }
 
     /// A connection to the managed NATS server.
@@ -135,7 +164,7 @@ impl Door {
             None if muster_http::is_loopback(&url) => client,
             None => return Err(Error::Unpinned(text.into())),
         };
-        Ok(Self { url, client: client.build()? })
+        Ok(Self { url, client: client.build()?, is_other_release: AtomicBool::new(false) })
     }
 
     async fn send(&self, request: RequestBuilder, expected: StatusCode) -> Result<Response, Failure> {
