@@ -1,6 +1,11 @@
 //! The ways in for outsiders: NATS injection, and tokens of each scope.
 
-use std::{fs, io::Read};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    time::Duration,
+};
 
 use rustix::process::Signal;
 
@@ -112,6 +117,25 @@ fn a_bad_message_gets_a_problem_and_harms_nothing() {
     }
     assert!(fleet.items("/tasks").is_empty());
     fleet.settled(text(&nats.send("task", None, format!("\u{feff}{}", long(1)))["id"]), "done");
+}
+
+#[test]
+fn a_header_that_is_not_utf8_gets_a_problem() {
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
+    let server: async_nats::ServerAddr = text(&issue(&fleet, "inject")["nats_url"]).parse().unwrap();
+    let hello = json!({"user": server.username(), "pass": server.password(), "headers": true});
+    let (headers, body) = (b"NATS/1.0\r\nNats-Msg-Id: caf\xe9\r\n\r\n", r#"{"title": "x", "agent": "ada"}"#);
+    let sizes = format!("{} {}", headers.len(), headers.len() + body.len());
+    let start = format!("CONNECT {hello}\r\nSUB _INBOX.x 1\r\nHPUB muster.default.inject.task _INBOX.x {sizes}\r\n");
+    let mut wire = TcpStream::connect((server.host(), server.port())).unwrap();
+    wire.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    wire.write_all(&[start.as_bytes(), headers, body.as_bytes(), b"\r\n"].concat()).unwrap();
+
+    let reply = BufReader::new(wire).lines().map(Result::unwrap).find(|line| line.starts_with('{')).unwrap();
+    let problem: Value = serde_json::from_str(&reply).unwrap();
+    assert_eq!(problem["status"], 400);
+    assert_has(text(&problem["detail"]), &["headers", "UTF-8"]);
+    assert!(fleet.items("/tasks").is_empty());
 }
 
 #[test]

@@ -37,6 +37,7 @@ pub(crate) async fn answer(app: App, message: Injected) -> Bytes {
 }
 
 async fn carry_out(app: &App, Injected { subject, id, payload }: Injected) -> Result<Bytes, Problem> {
+    let id = id.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, why))?;
     Ok(match subject.as_str() {
         "inject.task" => json(handlers::create_task(app, id, input::json(&payload)?).await?.1),
         "inject.message" => {

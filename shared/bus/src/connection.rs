@@ -17,9 +17,9 @@ use crate::{
 
 pub const DISCONNECTED: &str = "the connection to NATS is down";
 /// The client gives a link up after three such silences.
-const PING_INTERVAL: Duration = Duration::from_secs(2);
+pub const PING_INTERVAL: Duration = Duration::from_secs(2);
 const RETRIES: usize = 6;
-const QUEUE_GROUP: &str = "muster";
+pub const QUEUE_GROUP: &str = "muster";
 /// A larger message would hold up the leases' renewals behind it, whatever the server allows.
 const LARGEST_BYTES: usize = 1024 * 1024;
 

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use async_nats::{HeaderMap, Message};
+use async_nats::HeaderMap;
 use bytes::Bytes;
-use futures::StreamExt;
 use tokio::sync::Semaphore;
 
-use crate::{Error, Subscription, connection::value, nats::Nats, subjects::INJECTORS_INBOX};
+use crate::{Error, Subscription, nats::Nats, reader::Heard, subjects::INJECTORS_INBOX};
 
 const AT_ONCE: usize = 64;
 /// What may wait for its turn. Any more is dropped, as NATS does to a slow subscriber.
@@ -18,8 +17,8 @@ const OVERHEAD_BYTES: usize = 2048;
 pub struct Injected {
     /// Without `muster.FLEET.`.
     pub subject: String,
-    /// Its `Nats-Msg-Id`.
-    pub id: Option<String>,
+    /// Its `Nats-Msg-Id`, or why its headers cannot be read.
+    pub id: Result<Option<String>, &'static str>,
     pub payload: Bytes,
 }
 
@@ -28,32 +27,30 @@ pub async fn serve<F: Future<Output = Bytes> + Send + 'static>(
     subject: &str,
     handler: impl Fn(Injected) -> F + Send + Sync + 'static,
 ) -> Result<Subscription, Error> {
-    let mut requests = nats.connect_apart().await?.subscribe(nats.subjects.full(subject), true).await?;
+    let reader = nats.reader(nats.subjects.full(subject), true);
     let (handler, room, turns) =
         (Arc::new(handler), Arc::new(Semaphore::new(WAITING_BYTES)), Arc::new(Semaphore::new(AT_ONCE)));
-    Ok(Subscription::of_task(tokio::spawn(async move {
-        while let Some(request) = requests.next().await {
-            let size = u32::try_from(request.length + OVERHEAD_BYTES).unwrap_or(u32::MAX);
-            let Ok(held) = room.clone().try_acquire_many_owned(size) else {
-                tracing::warn!("an injected message was dropped: too many are waiting");
-                continue;
-            };
-            let (nats, handler, turns) = (nats.clone(), handler.clone(), turns.clone());
-            tokio::spawn(async move {
-                let _held = (held, turns.acquire().await);
-                let reply = handler(read(&nats, &request)).await;
-                if let Some(inbox) = request.reply.filter(|inbox| inbox.starts_with(INJECTORS_INBOX)) {
-                    nats.connection.reply(inbox, HeaderMap::new(), reply).await;
-                }
-            });
-        }
-    })))
+    let take_in = move |request: Heard| {
+        let size = u32::try_from(request.size() + OVERHEAD_BYTES).unwrap_or(u32::MAX);
+        let Ok(held) = room.clone().try_acquire_many_owned(size) else {
+            return tracing::warn!("an injected message was dropped: too many are waiting");
+        };
+        let (nats, handler, turns) = (nats.clone(), handler.clone(), turns.clone());
+        tokio::spawn(async move {
+            let _held = (held, turns.acquire().await);
+            let reply = handler(read(&nats, &request)).await;
+            if let Some(inbox) = request.inbox.filter(|inbox| inbox.starts_with(INJECTORS_INBOX)) {
+                nats.connection.reply(inbox, HeaderMap::new(), reply).await;
+            }
+        });
+    };
+    reader.start(take_in).await
 }
 
-fn read(nats: &Nats, request: &Message) -> Injected {
+fn read(nats: &Nats, request: &Heard) -> Injected {
     Injected {
         subject: nats.subjects.short(&request.subject).into(),
-        id: value(request, "Nats-Msg-Id").map(String::from),
+        id: request.header("Nats-Msg-Id").map(|id| id.map(String::from)),
         payload: request.payload.clone(),
     }
 }

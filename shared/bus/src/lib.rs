@@ -16,6 +16,7 @@ mod login;
 mod managed;
 mod nats;
 mod parcels;
+mod reader;
 mod responder;
 mod subjects;
 mod supervisor;

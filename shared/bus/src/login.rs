@@ -1,6 +1,8 @@
 //! Where a NATS cluster is, and how to get in.
 
 use async_nats::{ConnectOptions, ServerAddr};
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use nkeys::KeyPair;
 use percent_encoding::percent_decode_str;
 use rustls::{
     ClientConfig, RootCertStore,
@@ -8,6 +10,7 @@ use rustls::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
 
 use crate::Error;
 
@@ -44,18 +47,49 @@ impl NatsLogin {
     }
 
     pub(crate) fn options(&self) -> Result<ConnectOptions, Error> {
-        let mut options = self.addresses()?.iter().find_map(user_in).unwrap_or_default();
+        let mut options = match self.addresses()?.iter().find_map(user_in) {
+            Some((user, Some(password))) => ConnectOptions::with_user_and_password(user, password),
+            Some((token, None)) => ConnectOptions::with_token(token),
+            None => ConnectOptions::new(),
+        };
         if let Some(credentials) = &self.credentials {
             let text = without_mark(credentials.expose_secret()).trim_end().to_owned() + "\n";
             options = options.credentials(&text).map_err(|cause| Error::login("credentials file", cause))?;
         }
-        if self.ca.is_some() || self.client_certificate.is_some() {
+        if self.requires_tls() {
             options = options.tls_client_config(self.tls()?).require_tls(true);
         }
         Ok(options)
     }
 
-    fn tls(&self) -> Result<ClientConfig, Error> {
+    /// The fields of a `CONNECT` that say who is there.
+    pub(crate) fn proof(&self, nonce: &str) -> Result<Value, Error> {
+        let mut proof = match self.addresses()?.iter().find_map(user_in) {
+            Some((user, Some(password))) => json!({ "user": user, "pass": password }),
+            Some((token, None)) => json!({ "auth_token": token }),
+            None => json!({}),
+        };
+        if let Some(credentials) = &self.credentials {
+            let unusable = |cause: &str| Error::login("credentials file", cause);
+            // Each of the two stands between a pair of ruled lines.
+            let lines: Vec<_> = without_mark(credentials.expose_secret()).lines().map(str::trim).collect();
+            let is_ruled = |line: &str| line.starts_with("---");
+            let mut blocks =
+                lines.windows(3).filter(|near| is_ruled(near[0]) && !near[1].is_empty() && is_ruled(near[2]));
+            let (jwt, seed) =
+                blocks.next().zip(blocks.next_back()).ok_or_else(|| unusable("it lacks a JWT or a seed"))?;
+            let signature = KeyPair::from_seed(seed[1]).and_then(|key| key.sign(nonce.as_bytes()));
+            proof["jwt"] = json!(jwt[1]);
+            proof["sig"] = json!(URL_SAFE_NO_PAD.encode(signature.map_err(|cause| unusable(&cause.to_string()))?));
+        }
+        Ok(proof)
+    }
+
+    pub(crate) fn requires_tls(&self) -> bool {
+        self.ca.is_some() || self.client_certificate.is_some()
+    }
+
+    pub(crate) fn tls(&self) -> Result<ClientConfig, Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(match &self.ca {
             Some(pem) => certificates("CA file", pem)?,
@@ -74,13 +108,9 @@ impl NatsLogin {
 }
 
 /// The client takes no credentials from a URL by itself.
-fn user_in(address: &ServerAddr) -> Option<ConnectOptions> {
+fn user_in(address: &ServerAddr) -> Option<(String, Option<String>)> {
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let user = decode(address.username()?);
-    Some(match address.password() {
-        Some(password) => ConnectOptions::with_user_and_password(user, decode(password)),
-        None => ConnectOptions::with_token(user),
-    })
+    Some((decode(address.username()?), address.password().map(decode)))
 }
 
 fn certificates(what: &'static str, pem: &str) -> Result<Vec<CertificateDer<'static>>, Error> {

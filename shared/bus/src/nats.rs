@@ -6,21 +6,22 @@ use std::{
     time::Duration,
 };
 
-use async_nats::{Client, HeaderMap, Message, Request, Subject};
+use async_nats::{Client, ConnectOptions, HeaderMap, Message, Request, Subject};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use muster_protocol::WorkerId;
 use tokio::{
     runtime::Handle,
-    sync::{Mutex, OnceCell, mpsc},
+    sync::{Mutex, mpsc},
 };
 
 use crate::{
     Error, NatsLogin,
-    connection::{Connection, despite_reloads, header, unless_refused},
+    connection::{Connection, header, unless_refused},
     joined::TOO_LARGE,
     local::Handlers,
     parcels::{self, Parcels},
+    reader::{Heard, Reader},
     subjects::Subjects,
     transport::{Answer, BULK_BYTES, Listener, Server, Service, Subscription},
 };
@@ -42,7 +43,6 @@ pub struct Nats {
     pub connection: Connection,
     pub subjects: Subjects,
     login: NatsLogin,
-    for_workers: OnceCell<Connection>,
     hints: mpsc::Sender<(String, Bytes)>,
     servers: Arc<Handlers<Server>>,
     intakes: Mutex<HashMap<&'static str, Weak<Subscription>>>,
@@ -51,7 +51,8 @@ pub struct Nats {
 
 impl Nats {
     pub async fn connect(login: &NatsLogin, subjects: Subjects) -> Result<Self, Error> {
-        let connection = open(login, &subjects).await?;
+        let own_inbox = |options: ConnectOptions| options.custom_inbox_prefix(subjects.full("inbox"));
+        let connection = Connection::open(login, subjects.full("nobody"), own_inbox).await?;
         let parcels = Parcels::open(connection.clone(), &subjects).await?;
         let (hints, waiting) = mpsc::channel(WAITING_HINTS);
         tokio::spawn(send_hints(connection.client.clone(), waiting));
@@ -59,7 +60,6 @@ impl Nats {
             connection,
             subjects,
             login: login.clone(),
-            for_workers: OnceCell::new(),
             hints,
             servers: Arc::default(),
             intakes: Mutex::default(),
@@ -67,10 +67,9 @@ impl Nats {
         })
     }
 
-    /// Another connection, to hear guests on. The client hangs up on a message whose headers it cannot read, and
-    /// that must cost the services nothing.
-    pub async fn connect_apart(&self) -> Result<Connection, Error> {
-        despite_reloads(|| open(&self.login, &self.subjects)).await
+    /// The only way to hear a subject that guests can publish on.
+    pub fn reader(&self, subject: String, shared: bool) -> Reader {
+        Reader { login: self.login.clone(), guide: self.connection.client.clone(), subject, shared }
     }
 
     pub async fn request(&self, sender: Option<WorkerId>, subject: &str, request: Bytes) -> Result<Bytes, String> {
@@ -137,20 +136,27 @@ impl Nats {
     async fn intake(
         self: &Arc<Self>,
         Service { subject, for_workers, alone }: Service,
-        server: impl Fn() -> Option<Server> + Send + 'static,
+        server: impl Fn() -> Option<Server> + Clone + Send + Sync + 'static,
     ) -> Result<Subscription, Error> {
-        let mut routes = vec![(Route::Service, &self.connection, self.subjects.full(subject))];
+        let mut routes = vec![(Route::Service, self.subjects.full(subject))];
+        let mut of_workers = None;
         if for_workers {
-            let apart = self.for_workers.get_or_try_init(|| self.connect_apart()).await?;
-            routes.push((Route::Relay, &self.connection, self.subjects.relayed_for("*", subject)));
-            routes.push((Route::Worker, apart, self.subjects.sent_by("*", subject)));
+            routes.push((Route::Relay, self.subjects.relayed_for("*", subject)));
+            let (nats, server) = (self.clone(), server.clone());
+            let take_in = move |Heard { subject, inbox, payload, .. }| {
+                if let Some((server, sender, answer)) = nats.admit(Route::Worker, &subject, inbox, server()) {
+                    server(sender, payload, answer);
+                }
+            };
+            of_workers = Some(self.reader(self.subjects.sent_by("*", subject), !alone).start(take_in).await?);
         }
         let mut requests = stream::SelectAll::new();
-        for (route, connection, subject) in routes {
-            requests.push(connection.subscribe(subject, !alone).await?.map(move |request| (route, request)));
+        for (route, subject) in routes {
+            requests.push(self.connection.subscribe(subject, !alone).await?.map(move |request| (route, request)));
         }
         let nats = self.clone();
         Ok(Subscription::of_task(tokio::spawn(async move {
+            let _of_workers = of_workers;
             while let Some((route, request)) = requests.next().await {
                 nats.take_in(route, request, server());
             }
@@ -158,15 +164,10 @@ impl Nats {
     }
 
     fn take_in(self: &Arc<Self>, route: Route, request: Message, server: Option<Server>) {
-        let Some((sender, inbox)) = self.origin(route, &request) else {
-            return tracing::debug!("a request on {:?} was ignored: it names no inbox of its sender", request.subject);
+        let Some((server, sender, answer)) = self.admit(route, &request.subject, request.reply.clone(), server) else {
+            return;
         };
-        let (nats, runtime) = (self.clone(), Handle::current());
-        let answer: Answer = Box::new(move |reply| drop(runtime.spawn(nats.reply(route, inbox, reply))));
-        let Some(server) = server else { return answer(Bytes::new()) };
-        let Some(note) = parcels::note(&request).filter(|_| route != Route::Worker) else {
-            return server(sender, request.payload, answer);
-        };
+        let Some(note) = parcels::note(&request) else { return server(sender, request.payload, answer) };
         let connection = self.connection.clone();
         tokio::spawn(async move {
             match parcels::pull(&connection, &note).await {
@@ -176,13 +177,33 @@ impl Nats {
         });
     }
 
+    /// Ignores a request that cannot be answered, and refuses one that nobody serves.
+    fn admit(
+        self: &Arc<Self>,
+        route: Route,
+        subject: &str,
+        inbox: Option<Subject>,
+        server: Option<Server>,
+    ) -> Option<(Server, Option<WorkerId>, Answer)> {
+        let Some((sender, inbox)) = inbox.and_then(|inbox| self.origin(route, subject, inbox)) else {
+            tracing::debug!("a request on {subject:?} was ignored: it names no inbox of its sender");
+            return None;
+        };
+        let (nats, runtime) = (self.clone(), Handle::current());
+        let answer: Answer = Box::new(move |reply| drop(runtime.spawn(nats.reply(route, inbox, reply))));
+        let Some(server) = server else {
+            answer(Bytes::new());
+            return None;
+        };
+        Some((server, sender, answer))
+    }
+
     /// NATS lets a client ask for its reply on any subject. A worker could thus have a service publish for it.
-    fn origin(&self, route: Route, request: &Message) -> Option<(Option<WorkerId>, Subject)> {
-        let inbox = request.reply.clone()?;
+    fn origin(&self, route: Route, subject: &str, inbox: Subject) -> Option<(Option<WorkerId>, Subject)> {
         if route == Route::Service {
             return Some((None, inbox));
         }
-        let worker = self.subjects.sender(&request.subject)?;
+        let worker = self.subjects.sender(subject)?;
         let is_own = || inbox.strip_prefix(&self.subjects.inbox_of(worker)).is_some_and(|rest| rest.starts_with('.'));
         (route == Route::Relay || is_own()).then_some((Some(worker), inbox))
     }
@@ -199,11 +220,6 @@ impl Nats {
             self.connection.reply(inbox, HeaderMap::new(), reply).await;
         }
     }
-}
-
-async fn open(login: &NatsLogin, subjects: &Subjects) -> Result<Connection, Error> {
-    Connection::open(login, subjects.full("nobody"), |options| options.custom_inbox_prefix(subjects.full("inbox")))
-        .await
 }
 
 async fn send_hints(client: Client, mut waiting: mpsc::Receiver<(String, Bytes)>) {

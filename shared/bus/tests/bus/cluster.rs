@@ -142,6 +142,8 @@ async fn files_saved_on_windows_work_and_a_client_certificate_is_shown() {
     let bus = Bus::nats(&login, "test").await.unwrap();
     let _serving = repeater(&bus).await;
     assert_eq!(bus.request(&PING).await.unwrap(), "ping");
+    // Workers are heard on another connection, which has to log in too.
+    drop(namer(&bus).await);
 }
 
 #[tokio::test]

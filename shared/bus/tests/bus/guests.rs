@@ -14,7 +14,7 @@ use muster_trust::Secrets;
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
     sync::mpsc::{UnboundedReceiver, unbounded_channel},
 };
@@ -64,7 +64,10 @@ impl Fleet {
     }
 
     async fn echo_injections(&self) -> Subscription {
-        let echo = async |Injected { subject, id, payload }| format!("{subject} {id:?} {}", payload.len()).into();
+        let echo = async |Injected { subject, id, payload }| match id {
+            Ok(id) => format!("{subject} {id:?} {}", payload.len()).into(),
+            Err(why) => why.into(),
+        };
         self.bus.serve_json("inject.>", echo).await.unwrap()
     }
 }
@@ -196,26 +199,58 @@ async fn an_injector_is_answered_and_hears_events() {
     }
 }
 
+/// The end of a subject, the end of an inbox, and headers.
+const MALFORMED: [[&[u8]; 3]; 8] = [
+    [b"", b"", b"NATS/1.0\r\nNats-Msg-Id: caf\xe9\r\n\r\n"],
+    [b"", b"", b"oops"],
+    [b"", b"", b"NATS/1.0\r\nno colon\r\n\r\n"],
+    [b"", b"", b"NATS/1.0 status\r\n\r\n"],
+    [b"\xe9", b"", b""],
+    [b"", b"\xe9", b""],
+    [b"", b"\r.x", b""],
+    [b"", b"\xc2\xa0x", b"NATS/1.0\r\n\r\n"],
+];
+
+/// Returns once the server has passed them all on.
+async fn send_malformed(fleet: &Fleet, guest: Guest, subject: &str, inbox: &str) {
+    let address: ServerAddr = fleet.gate.admit(guest).await.unwrap().urls[0].parse().unwrap();
+    let hello = serde_json::json!({ "user": address.username(), "pass": address.password(), "headers": true });
+    let mut bytes = format!("CONNECT {hello}\r\n").into_bytes();
+    for [subject_end, inbox_end, headers] in MALFORMED {
+        let sizes = format!(" {} {}\r\n", headers.len(), headers.len() + WHO_BYTES.len());
+        let line = [b"HPUB ", subject.as_bytes(), subject_end, b" ", inbox.as_bytes(), inbox_end, sizes.as_bytes()];
+        bytes.extend([&line.concat(), headers, WHO_BYTES, b"\r\n"].concat());
+    }
+    let mut wire = TcpStream::connect(fleet.gate.tunnel().unwrap()).await.unwrap();
+    wire.write_all(&[&bytes[..], b"PING\r\n"].concat()).await.unwrap();
+    let mut lines = BufReader::new(wire).lines();
+    while lines.next_line().await.unwrap().unwrap() != "PONG" {}
+}
+
 #[tokio::test(flavor = "multi_thread")]
-async fn malformed_headers_cost_the_services_nothing() {
+async fn a_malformed_message_costs_no_other_guest_or_service_a_message() {
     let fleet = Fleet::managed().await;
     let (_serving, mut held) = holder(&fleet.bus).await;
-    let (_to_guests, id) = ((fleet.echo_injections().await, namer(&fleet.bus).await), WorkerId::generate());
+    let _to_guests = (fleet.echo_injections().await, namer(&fleet.bus).await);
+    let an_injector = |inbox: &str| (injector(), "muster.test.inject.task".to_owned(), format!("_INBOX.{inbox}"));
+    let a_worker =
+        |id| (Guest::Worker(id), format!("muster.test.worker.{id}.test.who"), format!("muster.test.reply.{id}.x"));
+    let pairs = [["good", "bad"].map(an_injector), [WorkerId::generate(), WorkerId::generate()].map(a_worker)];
     let disturb = async {
         let responder = held.recv().await.unwrap();
-        for (guest, subject, inbox) in [
-            (injector(), "muster.test.inject.task".into(), "_INBOX.x".into()),
-            (Guest::Worker(id), format!("muster.test.worker.{id}.test.who"), format!("muster.test.reply.{id}.x")),
-        ] {
-            let login = fleet.gate.admit(guest).await.unwrap();
-            let address: ServerAddr = login.urls[0].parse().unwrap();
-            let hello = serde_json::json!({ "user": address.username(), "pass": address.password(), "headers": true });
-            let mut wire = TcpStream::connect(fleet.gate.tunnel().unwrap()).await.unwrap();
-            wire.write_all(format!("CONNECT {hello}\r\nHPUB {subject} 4 4\r\noops\r\n").as_bytes()).await.unwrap();
-            tokio::time::sleep(Duration::from_millis(200)).await;
-            let guest = Visitor::connect(&login).await.unwrap().client;
-            let request = || async_nats::Request::new().inbox(inbox.clone()).payload(WHO_BYTES.into());
-            while guest.send_request(subject.clone(), request()).await.is_err() {}
+        for [(good, subject, inbox), (bad, bad_subject, bad_inbox)] in pairs {
+            let bystander = fleet.admit(good).await.client;
+            let replies = bystander.subscribe(inbox.clone()).await.unwrap();
+            for _ in 0..10 {
+                let ask = async {
+                    for _ in 0..20 {
+                        bystander.publish_with_reply(subject.clone(), inbox.clone(), WHO_BYTES.into()).await.unwrap();
+                        tokio::time::sleep(Duration::from_millis(1)).await;
+                    }
+                };
+                tokio::join!(ask, send_malformed(&fleet, bad, &bad_subject, &bad_inbox));
+            }
+            replies.take(200).for_each(async |reply| assert_eq!(reply.status, None, "nobody was listening")).await;
         }
         responder.reply(Ok("undisturbed".into()));
     };
