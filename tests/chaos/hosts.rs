@@ -68,7 +68,7 @@ impl Hosts {
             docker_line(&format!("create {place} --user 10001 --no-healthcheck {secrets}:ro {rest}"));
         };
         let data = "-e POSTGRES_PASSWORD_FILE=/secrets/postgres/password -e PGDATA=/var/lib/postgresql/data/muster";
-        run(POSTGRES, &format!("{data} {servers} {RUN_POSTGRES}"));
+        run(POSTGRES, &format!("{data} -v /var/lib/postgresql/data {servers} {RUN_POSTGRES}"));
         run(NATS, &format!("{servers} nats-server --config /secrets/nats/nats.conf"));
         this.configure();
         for host in CONTROLS {
@@ -82,7 +82,10 @@ impl Hosts {
         for (place, host) in WORKERS.into_iter().enumerate() {
             let urls = [0, 1].map(|turn| format!("https://{}:7411", CONTROLS[(place + turn) % 2])).join(",");
             let token = "-e MUSTER_JOIN_TOKEN_FILE=/secrets/worker/join-token";
-            run(host, &format!("{token} {options} {image} worker --join {urls} --name {host} --slots 4"));
+            run(
+                host,
+                &format!("{token} -v /home/muster {options} {image} worker --join {urls} --name {host} --slots 4"),
+            );
         }
 
         this.start(NATS);
@@ -198,7 +201,7 @@ impl Drop for Hosts {
             eprintln!("The hosts' logs are in {}", folder.display());
         }
         let containers = all().flat_map(|host| [self.container(host), format!("{name}-{host}-net")]);
-        let _ = docker().args(["rm", "--force"]).args(containers).output();
+        let _ = docker().args(["rm", "--force", "--volumes"]).args(containers).output();
         let _ = docker().args(["volume", "rm", &format!("{name}-secrets"), &format!("{name}-repos")]).output();
         let _ = docker().args(["network", "rm", name]).output();
     }

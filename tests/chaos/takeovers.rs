@@ -15,14 +15,14 @@ use muster_api::views::Run;
 use super::{
     checker::check,
     history::History,
-    hosts::{Hosts, LEASE},
+    hosts::{Hosts, LEASE, NATS},
     is_long, rng, see_through,
     work::{Job, Record},
 };
 use crate::support::*;
 
 #[test]
-fn others_take_over_from_a_dead_worker_and_from_a_dead_or_frozen_coordinator() {
+fn others_take_over_from_a_worker_and_from_a_coordinator() {
     let (record, hangs, mut rng) = (Record::default(), Arc::new(AtomicBool::new(false)), rng());
     let armed = hangs.clone();
     let plan = record.plan(move |request, reply| match request.turn == 1 && armed.swap(false, SeqCst) {
@@ -42,15 +42,21 @@ fn others_take_over_from_a_dead_worker_and_from_a_dead_or_frozen_coordinator() {
         let (dead, since) = (holder(), Instant::now());
         hosts.kill(&dead);
         let next = until("the run's next call", || record.calls().pop().filter(|call| call.at > since));
-        times.entry("From a worker's death to its run's next model call").or_default().push(next.at - since);
+        times.entry("A dead worker's run calls its model again").or_default().push(next.at - since);
         assert_ne!(holder(), dead);
         hosts.start(&dead);
         acknowledged.insert(job, id);
 
         type Deed = fn(&Hosts, &str);
-        let harms: [(&str, Deed, Deed); 2] = [
-            ("From a coordinator's death to its standby's first answer", Hosts::kill, Hosts::start),
-            ("From a coordinator's freeze to its standby's first answer", Hosts::freeze, Hosts::thaw),
+        let harms: [(&str, Deed, Deed); 4] = [
+            ("A standby answers for a dead coordinator", Hosts::kill, Hosts::start),
+            ("A standby answers for a frozen one", Hosts::freeze, Hosts::thaw),
+            ("A standby answers for one cut off", |hosts, host| hosts.cut(host, None), Hosts::mend),
+            (
+                "A standby answers for one cut off from NATS alone",
+                |hosts, host| hosts.cut(host, Some(NATS)),
+                Hosts::mend,
+            ),
         ];
         for (what, harm, undo) in harms {
             hosts.until_whole();

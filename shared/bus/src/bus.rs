@@ -58,6 +58,15 @@ impl Bus {
         Ok(Self(Transport::Joined(Arc::new(Joined::start(id, Subjects::of(fleet)?, access)))))
     }
 
+    /// Whether a service can be reached. A silent link counts as down within seconds.
+    pub fn can_serve(&self) -> bool {
+        match &self.0 {
+            Transport::Local(_) => true,
+            Transport::Nats(nats) => nats.connection.is_up(),
+            Transport::Joined(_) => false,
+        }
+    }
+
     /// Makes one attempt. After `Fault::Unavailable`, the request may or may not have been carried out.
     pub async fn request<R: Request>(&self, request: &R) -> Result<R::Reply, Fault> {
         let attempt = time::timeout(REQUEST_TIMEOUT, self.attempt::<R>(codec::encode(request)?));

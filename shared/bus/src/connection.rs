@@ -61,10 +61,14 @@ impl Connection {
         Ok(Self { client, disconnected, unserved })
     }
 
+    pub fn is_up(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
     /// Returns when the link is down.
     pub async fn lost(&self) {
         let disconnected = self.disconnected.notified();
-        if self.client.connection_state() == State::Connected {
+        if self.is_up() {
             disconnected.await;
         }
     }
