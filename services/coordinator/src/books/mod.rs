@@ -117,6 +117,7 @@ impl Books {
             for run in page.items {
                 books.index(&run);
                 books.hold_reservation(&run);
+                books.presume_admitted(&run);
                 if run.status == RunStatus::Running {
                     books.runs.load(run.id, run);
                 }

@@ -73,6 +73,14 @@ impl Books {
         }
     }
 
+    /// Meters are not stored, and an earlier coordinator may have let the relay make this call.
+    pub(super) fn presume_admitted(&mut self, run: &Run) {
+        let is_relayed = run.worker.as_ref().is_some_and(|name| self.roster.enrolments.get(name).is_some());
+        if is_relayed && run.reserved.is_some() {
+            self.meters.insert(run.id, Meter::Running);
+        }
+    }
+
     /// What to book for the run's call: the relay's reading if it made the call, and otherwise what is `reported`.
     pub fn metered(&mut self, run: &Run, reported: Option<Charge>) -> Option<Charge> {
         match self.meters.remove(&run.id) {
