@@ -186,6 +186,33 @@ fn a_fleet_that_cannot_start_nats_says_why_and_carries_on() {
 }
 
 #[test]
+fn only_an_admin_overrides_a_repos_settings_or_resumes_a_task() {
+    let fleet = Plan::new(ON_NATS).agent("ada", steps([never()])).up();
+    let (nats, operator) = (injector(&fleet), format!("Bearer {}", text(&issue(&fleet, "operate")["token"])));
+    let operate = |method, path: &str, body: &Value| {
+        fleet.try_api(method, path, &[("Authorization", &operator)], body).unwrap().1
+    };
+    let assert_refused = |problem: Value, field: &str| {
+        assert_eq!(problem["status"], 403, "{problem}");
+        assert_has(text(&problem["detail"]), &[&format!("`{field}`"), "scope admin"]);
+    };
+    let overrides = json!({"base": "main", "setup": "true", "check": "", "unchecked": true, "resume": true});
+    for (field, value) in overrides.as_object().unwrap() {
+        let task = json!({"title": "x", "agent": "ada", "repo": "app", field: value});
+        assert_refused(nats.send("task", None, &task), field);
+        assert_refused(operate("POST", "/tasks", &task), field);
+    }
+    assert!(fleet.items("/tasks").is_empty());
+
+    let id = fleet.submit(json!({"agent": "ada", "repo": "app", "base": "main", "check": "false", "resume": true}));
+    let path = format!("/tasks/{id}");
+    assert_refused(operate("PATCH", &path, &json!({"check": "true"})), "check");
+    let changed = operate("PATCH", &path, &json!({"priority": 3}));
+    assert_eq!((&changed["priority"], &changed["check"]), (&json!(3), &json!("false")));
+    assert_eq!(fleet.ok("PATCH", &path, json!({"check": "true"}))["check"], "true");
+}
+
+#[test]
 fn a_token_opens_only_what_its_scope_allows() {
     let fleet = Plan::new(ON_NATS).agent("ada", steps([])).up();
     let scopes = ["read", "operate", "admin", "join", "inject"];

@@ -35,7 +35,7 @@ pub(crate) struct Access {
 
 #[derive(Clone)]
 pub(crate) struct Caller {
-    scope: Scope,
+    pub scope: Scope,
     /// Absent for the admin token in the home, which cannot be revoked.
     digest: Option<Digest>,
 }

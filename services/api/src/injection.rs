@@ -2,6 +2,7 @@
 
 use axum::{body::Bytes, http::StatusCode};
 use muster_bus::Injected;
+use muster_protocol::Scope;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -39,10 +40,11 @@ pub(crate) async fn answer(app: App, message: Injected) -> Bytes {
 async fn carry_out(app: &App, Injected { subject, id, payload }: Injected) -> Result<Bytes, Problem> {
     let id = id.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, why))?;
     Ok(match subject.as_str() {
-        "inject.task" => json(handlers::create_task(app, id, input::json(&payload)?).await?.1),
+        "inject.task" => json(handlers::create_task(app, Scope::Inject, id, input::json(&payload)?).await?.1),
         "inject.message" => {
             let Message { agent, text } = input::json(&payload)?;
-            json(handlers::create_task(app, id, NewTask { agent: Some(agent), ..NewTask::from_words(&text) }).await?.1)
+            let task = NewTask { agent: Some(agent), ..NewTask::from_words(&text) };
+            json(handlers::create_task(app, Scope::Inject, id, task).await?.1)
         }
         "inject.comment" => {
             let Comment { task, body } = input::json(&payload)?;

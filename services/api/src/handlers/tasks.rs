@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use muster_protocol::{
-    Money, TaskId, TaskSpec,
+    Money, Scope, TaskId, TaskSpec,
     limits::DEPENDENCIES,
     messages::{self, Fault, Once},
 };
@@ -13,7 +13,12 @@ use crate::{Problem, operations::Answer, pulses::LOOK_AGAIN, server::App, views:
 
 const LONGEST_WAIT: f64 = 3600.0;
 
-pub async fn create_task(app: &App, key: Option<String>, task: NewTask) -> Result<Answer<Task>> {
+pub async fn create_task(app: &App, scope: Scope, key: Option<String>, task: NewTask) -> Result<Answer<Task>> {
+    only_for_admins(scope, "base", task.base.is_some())?;
+    only_for_admins(scope, "setup", task.setup.is_some())?;
+    only_for_admins(scope, "check", task.check.is_some())?;
+    only_for_admins(scope, "unchecked", task.unchecked)?;
+    only_for_admins(scope, "resume", task.resume)?;
     let once = match (key, task.resume) {
         (None, false) => Once::Never,
         (None, true) => Once::WhileUnfinished,
@@ -37,6 +42,16 @@ pub async fn create_task(app: &App, key: Option<String>, task: NewTask) -> Resul
     };
     let created = app.bus().request(&messages::CreateTask { spec, once }).await?;
     Ok(Answer(if created.is_new { StatusCode::CREATED } else { StatusCode::OK }, created.task.into()))
+}
+
+/// For a field that overrides a repo's settings, which only an admin may change, or that rewrites another's task.
+fn only_for_admins(scope: Scope, field: &str, is_given: bool) -> Result<()> {
+    if is_given && scope != Scope::Admin {
+        let remedy = "leave it out, or send the request to the HTTP API with an admin's token";
+        let detail = format!("`{field}` takes a token with the scope admin, and yours has {scope}: {remedy}");
+        return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+    }
+    Ok(())
 }
 
 async fn dependencies(app: &App, ids: Vec<String>) -> Result<Vec<TaskId>> {
@@ -93,7 +108,8 @@ pub async fn get_task(app: &App, id: String, Wait { wait }: Wait) -> Result<Task
     }
 }
 
-pub async fn update_task(app: &App, id: String, changes: TaskChanges) -> Result<Task> {
+pub async fn update_task(app: &App, scope: Scope, id: String, changes: TaskChanges) -> Result<Task> {
+    only_for_admins(scope, "check", changes.check.is_some())?;
     let request = messages::UpdateTask {
         task: task_id(app, id).await?,
         budget: changes.budget_usd.map(Money::from_usd).transpose()?,

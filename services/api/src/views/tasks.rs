@@ -19,16 +19,16 @@ pub struct NewTask {
     pub priority: Option<i32>,
     /// Covers the task's children too.
     pub budget_usd: Option<f64>,
-    /// In place of the repo's own `base`.
+    /// In place of the repo's own `base`. Takes the admin scope.
     pub base: Option<String>,
-    /// In place of the repo's own `setup`.
+    /// In place of the repo's own `setup`. Takes the admin scope.
     pub setup: Option<String>,
-    /// In place of the repo's own `check`.
+    /// In place of the repo's own `check`. Takes the admin scope.
     pub check: Option<String>,
-    /// Run no check at all.
+    /// Run no check at all. Takes the admin scope.
     #[serde(default)]
     pub unchecked: bool,
-    /// Carry on with an unfinished task that has the same words, repo and agent, if there is one.
+    /// Carry on with an unfinished task that has the same words, repo and agent, if any. Takes the admin scope.
     #[serde(default)]
     pub resume: bool,
     /// What a worker must have to run it or its children, besides the agent's and the repo's labels.
@@ -67,6 +67,7 @@ impl From<Criteria> for Vec<String> {
 pub struct TaskChanges {
     pub budget_usd: Option<f64>,
     pub priority: Option<i32>,
+    /// Takes the admin scope.
     pub check: Option<String>,
 }
 
