@@ -63,7 +63,6 @@ fn a_process_is_restarted_adopted_and_ended_with_its_pool() {
     assert_eq!(fleet.processes().len(), 1);
 
     fleet.set("pools", Value::Null);
-    fleet.set("server.nats", "managed");
     fleet.up();
     fleet.until_processes(0);
     until("its files to go", || is_empty(&fleet.home.join("pools")).then_some(()));

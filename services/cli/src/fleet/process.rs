@@ -80,7 +80,7 @@ impl Process {
     pub async fn move_to_nats(mut self, plan: &Plan, knock: Knock) -> Result<Self> {
         let mut answer = Ok(());
         if let (Port::Api(api), None) = (&mut self.port, &self.services.link.entrance) {
-            match managed_from_now_on(plan).await {
+            match Wire::connect(&Nats::Managed, plan).await {
                 Ok(wire) => {
                     tracing::info!("moving to a managed NATS server, so that workers and injectors can connect");
                     self.services.drain(DRAIN).await;
@@ -111,10 +111,4 @@ impl Process {
             tracer.flush().await;
         }
     }
-}
-
-async fn managed_from_now_on(plan: &Plan) -> Result<Wire> {
-    let wire = Wire::connect(&Nats::Managed, plan).await?;
-    plan.home.admit_outsiders()?;
-    Ok(wire)
 }

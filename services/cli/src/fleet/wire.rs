@@ -26,6 +26,8 @@ impl Wire {
             Nats::Managed => {
                 let managed = ManagedNats::start(listen, plan.home.path()).await?;
                 let bus = Bus::nats(&managed.login(), &server.fleet).await?;
+                // Whatever asked for it may leave the configuration, and its workers would be orphaned.
+                plan.home.admit_outsiders()?;
                 Self {
                     bus,
                     gate: Some(Gate::managed(&managed, plan.secrets.key()?, &server.fleet)?),
