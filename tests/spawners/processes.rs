@@ -70,6 +70,29 @@ fn a_process_is_restarted_adopted_and_ended_with_its_pool() {
 }
 
 #[test]
+fn a_changed_pool_ends_each_worker_only_once_it_has_no_run() {
+    let answer = Flag::default();
+    let mut fleet = Spawning::new(Plan::new(Setup::default()).agent("ada", gated(&answer, steps([]))));
+    fleet.up();
+    fleet.ok("PUT", "/pools/p", json!({"kind": "process", "min": 2, "max": 2, "slots": 1}));
+    fleet.until_up(&["p-1", "p-2"]);
+    let id = fleet.submit(json!({"agent": "ada"}));
+    until("the run to start", || fleet.each("/runs", "activity").iter().any(|step| !step.is_empty()).then_some(()));
+
+    fleet.ok("PUT", "/pools/p", json!({"kind": "process", "min": 2, "max": 2, "slots": 7}));
+    let busy = fleet.until_processes(1);
+    sleep(SEVERAL_ROUNDS);
+    let [worker] = &fleet.items("/workers")[..] else { panic!("the idle worker is still listed") };
+    assert_eq!((&worker["stopped"], &worker["running"], fleet.processes()), (&json!(true), &json!(1), busy));
+
+    answer.raise();
+    fleet.settled(&id, "done");
+    assert_eq!(fleet.turns("ada"), [0]);
+    fleet.until_up(&["p-1", "p-2"]);
+    assert!(fleet.items("/workers").iter().all(|worker| worker["slots"] == 7));
+}
+
+#[test]
 fn a_worker_that_runs_but_stays_down_is_replaced() {
     let pool = json!({"kind": "process", "min": 1});
     let mut fleet = Spawning::new(plain().set("server.lease", "3s").set("pools.p", pool));

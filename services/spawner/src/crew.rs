@@ -18,7 +18,7 @@ use tokio::time::Instant;
 
 use crate::{
     Settings,
-    plan::{Action, Life, Seat, Situation, TIME_TO_COME_UP, plan},
+    plan::{Action, Life, Seat, Situation, TIME_TO_COME_UP, plan, retire_all},
     record::Record,
     sites::{self, Launch, Site},
 };
@@ -56,6 +56,17 @@ impl Crew {
     pub fn suits(&self, pool: &Pool) -> bool {
         let own = &self.record.pool;
         (&own.place, own.slots, &own.labels) == (&pool.place, pool.slots, &pool.labels)
+    }
+
+    /// Removes each worker once it has no run, and says whether the crew can now be disbanded at no cost.
+    pub async fn retire(&mut self, state: &PoolState, demand: &Demand) -> Result<bool> {
+        // The site is not asked, since it may be gone. A worker exits when it is removed.
+        (self.found, self.looked_at) = (BTreeMap::new(), None);
+        let situation = self.situation(state, demand, 0);
+        let actions = retire_all(&situation);
+        self.remember(&situation, &actions)?;
+        try_join_all(actions.iter().map(|(name, action)| self.carry_out(name, *action))).await?;
+        Ok(actions.is_empty() && situation.seats.values().all(|seat| seat.running == 0))
     }
 
     pub async fn disband(&self) -> Result<()> {

@@ -62,6 +62,9 @@ impl Keeper {
         if crew.suits(&state.pool) {
             return crew.reconcile(state, demand, more).await;
         }
+        if !crew.retire(state, demand).await? {
+            return Ok(false);
+        }
         // The old place may be gone for good, and must not hold the new one up.
         if let Err(error) = crew.disband().await {
             tracing::warn!("pool {}: its earlier workers are left to end themselves: {error:#}", self.name);

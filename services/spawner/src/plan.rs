@@ -64,9 +64,7 @@ pub fn plan(situation: &Situation) -> BTreeMap<String, Action> {
         // Its name may be another worker's by now.
         Seat { enrolled: false, .. } => Some(Action::End),
         _ if !seat.retiring && !surplus.contains(name) => tend(seat, situation.stopped),
-        Seat { up: false, .. } | Seat { retiring: true, stopped: true, running: 0, .. } => Some(Action::Remove),
-        Seat { retiring: true, stopped: true, .. } => None,
-        _ => Some(Action::Retire),
+        _ => see_off(seat),
     };
     let actions = seats.iter().filter_map(|(name, seat)| Some((name.clone(), for_seat(name, seat)?)));
 
@@ -74,6 +72,20 @@ pub fn plan(situation: &Situation) -> BTreeMap<String, Action> {
     let wanted = (size.max(pool.min as usize) + situation.more as usize).min(pool.max as usize);
     let missing = if situation.stopped { 0 } else { wanted.saturating_sub(seats.len()) };
     actions.chain(free_names(situation).take(missing).map(|name| (name, Action::Start))).collect()
+}
+
+/// For a pool whose settings have changed. A worker that a person has stopped keeps its place.
+pub fn retire_all(situation: &Situation) -> BTreeMap<String, Action> {
+    let leaving = situation.seats.iter().filter(|(_, seat)| seat.enrolled && (seat.retiring || !seat.stopped));
+    leaving.filter_map(|(name, seat)| Some((name.clone(), see_off(seat)?))).collect()
+}
+
+fn see_off(seat: &Seat) -> Option<Action> {
+    match seat {
+        Seat { up: false, .. } | Seat { retiring: true, stopped: true, running: 0, .. } => Some(Action::Remove),
+        Seat { retiring: true, stopped: true, .. } => None,
+        _ => Some(Action::Retire),
+    }
 }
 
 fn tend(seat: &Seat, pool_is_stopped: bool) -> Option<Action> {

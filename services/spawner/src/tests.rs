@@ -11,7 +11,7 @@ use muster_protocol::{
 use proptest::{collection, option, prelude::*, test_runner::RngSeed};
 
 use crate::{
-    plan::{Action, Life, Seat, Situation, TIME_TO_COME_UP, plan},
+    plan::{Action, Life, Seat, Situation, TIME_TO_COME_UP, plan, retire_all},
     share::share,
 };
 
@@ -111,6 +111,15 @@ fn only_idle_workers_above_the_minimum_retire() {
     assert_eq!(planned(&situation(&pool("p", 1, 4), [idle, idle])), "Retire p-2");
     assert_eq!(planned(&Situation { is_needed: true, ..situation(&pool("p", 0, 4), [idle]) }), "");
     assert_eq!(planned(&situation(&pool("p", 0, 1), [WELL, busy])), "Retire p-1");
+}
+
+#[test]
+fn a_changed_pool_removes_each_worker_once_it_has_no_run_but_keeps_a_stopped_ones_place() {
+    let stopped = Seat { stopped: true, ..WELL };
+    let retired = Seat { retiring: true, ..stopped };
+    let seats = [WELL, retired, Seat { running: 1, ..retired }, stopped, Seat { up: false, ..stopped }];
+    let actions = retire_all(&situation(&pool("p", 5, 5), seats));
+    assert_eq!(actions, [("p-1".into(), Action::Retire), ("p-2".into(), Action::Remove)].into());
 }
 
 #[test]

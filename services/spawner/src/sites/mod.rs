@@ -21,7 +21,7 @@ use crate::{Settings, plan::Life};
 
 /// A worker that has heard nothing from the fleet for this long ends itself.
 pub const GIVE_UP_AFTER: Duration = Duration::from_secs(600);
-/// Between SIGTERM and SIGKILL. A worker drains for less.
+/// Between SIGTERM and SIGKILL. A worker is stopped only once the fleet counts no run as its own.
 const GRACE_SECONDS: u8 = 30;
 const LAST_LINES: u8 = 10;
 
