@@ -85,7 +85,8 @@ services:
       MUSTER_LOG_FORMAT:
       OTEL_EXPORTER_OTLP_ENDPOINT:
     ports: ["${MUSTER_PUBLISH:-127.0.0.1:7411}:7411"]
-    stop_grace_period: 30s
+    # A drain of 2 minutes, and the stop that follows it.
+    stop_grace_period: 135s
     depends_on:
       <<: *after-secrets
       postgres:
@@ -112,7 +113,7 @@ services:
     # The sandbox limits only time.
     mem_limit: ${MUSTER_WORKER_MEMORY:-8g}
     pids_limit: 4096
-    stop_grace_period: 30s
+    stop_grace_period: 135s
     depends_on:
       <<: *after-secrets
       control:

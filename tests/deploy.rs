@@ -81,6 +81,19 @@ fn each_service_has_only_its_own_secrets(compose: &Compose) {
     assert_has(&nats, &[r#""auth_required":true"#, r#""tls_required":true"#]);
 }
 
+#[test]
+fn no_deployment_kills_a_process_that_is_still_draining() {
+    for (file, key, count) in [
+        ("compose.yaml", "stop_grace_period: ", 2),
+        ("helm/muster/templates/_helpers.tpl", "terminationGracePeriodSeconds: ", 1),
+    ] {
+        let text = fs::read_to_string(format!("{DEPLOY}/{file}")).unwrap();
+        let periods = text.lines().filter_map(|line| line.trim().strip_prefix(key)?.trim_end_matches('s').parse().ok());
+        let ample = periods.filter(|seconds: &u64| *seconds > muster_config::DEFAULT_DRAIN.as_secs());
+        assert_eq!(ample.count(), count, "{file}");
+    }
+}
+
 /// By path, with a check that only their owner can read them.
 fn secrets_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let files = fs::read_dir(folder).unwrap().flat_map(|service| fs::read_dir(service.unwrap().path()).unwrap());

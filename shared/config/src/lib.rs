@@ -25,7 +25,7 @@ use toml::de::DeTable;
 pub use error::Error;
 pub use home::{Home, read_text};
 pub use nats::{Nats, NatsSettings};
-pub use server::Server;
+pub use server::{DEFAULT_DRAIN, Server};
 pub use team::NO_TEAM;
 
 use crate::{

@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "database",
     "fleet",
     "lease",
+    "drain",
     "slots",
     "labels",
     "nats",
@@ -35,6 +36,7 @@ const KEYS: &[&str] = &[
     "nats_worker_url",
 ];
 const LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 7411);
+pub const DEFAULT_DRAIN: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Server {
@@ -49,6 +51,8 @@ pub struct Server {
     pub nats_settings: NatsSettings,
     pub fleet: String,
     pub lease: Duration,
+    /// How long work in hand may take to finish after SIGTERM.
+    pub drain: Duration,
     /// The built-in worker's, as are `slots` and `labels`.
     pub name: Option<String>,
     /// Runs at once; 0 turns the built-in worker off.
@@ -67,6 +71,7 @@ pub fn read(file: &Table, home: &Home, env: Env) -> Result<Server, Mistake> {
         nats_settings: nats::settings(&server, home, env)?,
         fleet: server.get("fleet", |value| value.text(fleet))?.unwrap_or_else(|| "default".into()),
         lease: server.get("lease", Value::duration)?.unwrap_or(Duration::from_secs(15)),
+        drain: server.get("drain", Value::duration)?.unwrap_or(DEFAULT_DRAIN),
         name: None,
         slots: server.get("slots", |value| value.count(0..=SLOTS))?.unwrap_or(8),
         labels: server.labels()?,

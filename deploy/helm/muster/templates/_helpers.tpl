@@ -25,8 +25,8 @@ labels:
 automountServiceAccountToken: false
 {{- /* They would be variables named MUSTER_*. */}}
 enableServiceLinks: false
-{{- /* A drain takes 25 s at most. */}}
-terminationGracePeriodSeconds: 40
+{{- /* A drain of 2 minutes, and the stop that follows it. */}}
+terminationGracePeriodSeconds: 135
 securityContext:
   runAsNonRoot: true
   runAsUser: 10001

@@ -84,7 +84,7 @@ async fn serve(only: Vec<Service>, on_demand: bool, output: Output) -> Result<()
 
     let outcome = loop {
         tokio::select! {
-            grace = signals.next() => break Ok(grace),
+            drains = signals.next() => break Ok(drains.then_some(plan.config.server.drain)),
             call = process.next_call(&plan) => match call {
                 Call::Deserted => break Ok(None),
                 Call::Dismissed(reason) => break Err(anyhow!(reason)),

@@ -8,8 +8,11 @@ use muster_bus::Bus;
 use muster_config::Nats;
 use tokio::{net::TcpListener, time::Instant};
 
-use super::{Plan, Service, Services, Wire, signals::DRAIN};
+use super::{Plan, Service, Services, Wire};
 use crate::exit::explain;
+
+/// Shorter than a drain, since a client is waiting for the move to NATS.
+const BEFORE_A_MOVE: Duration = Duration::from_secs(20);
 
 pub struct Process {
     services: Services,
@@ -83,7 +86,7 @@ impl Process {
             match Wire::connect(&Nats::Managed, plan).await {
                 Ok(wire) => {
                     tracing::info!("moving to a managed NATS server, so that workers and injectors can connect");
-                    self.services.drain(DRAIN).await;
+                    self.services.drain(BEFORE_A_MOVE).await;
                     self.services.stop().await;
                     self.services = Services::start(plan, wire).await?;
                     self.readiness.follow_coordinator(self.services.link.bus.clone());

@@ -1,10 +1,5 @@
-use std::time::Duration;
-
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-
-/// How long work in hand may take to finish. With the rest of a stop, that is within 25 seconds.
-pub const DRAIN: Duration = Duration::from_secs(20);
 
 /// The two ways of being told to stop.
 pub struct Signals {
@@ -17,11 +12,11 @@ impl Signals {
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
     }
 
-    /// Says how long to drain for. A person who presses Ctrl-C is not kept waiting.
-    pub async fn next(&mut self) -> Option<Duration> {
+    /// Says whether to drain first. A person who presses Ctrl-C is not kept waiting.
+    pub async fn next(&mut self) -> bool {
         tokio::select! {
-            _ = self.interrupt.recv() => None,
-            _ = self.terminate.recv() => Some(DRAIN),
+            _ = self.interrupt.recv() => false,
+            _ = self.terminate.recv() => true,
         }
     }
 

@@ -13,6 +13,7 @@ fn no_file_and_the_example_both_give_the_defaults() {
         let server = config.server;
         assert_eq!(server.listen.to_string(), "127.0.0.1:7411");
         assert_eq!((server.fleet.as_str(), server.lease, server.slots), ("default", Duration::from_secs(15), 8));
+        assert_eq!(server.drain, Duration::from_secs(120));
         assert!(server.nats == Nats::InProcess && server.database.is_none() && server.hosts.is_empty());
         assert!(config.agents.is_empty() && config.repos.is_empty() && config.providers.is_empty());
         assert_eq!(config.limits, Limits::default());

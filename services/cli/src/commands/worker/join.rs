@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::Path, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use muster_api::Readiness;
-use muster_config::{Home, pools::DEFAULT_SLOTS, read_text};
+use muster_config::{DEFAULT_DRAIN, Home, pools::DEFAULT_SLOTS, read_text};
 use muster_protocol::{check_name, limits::SLOTS};
 use muster_trust::Secret;
 use muster_uplink::{Join, Uplink};
@@ -46,13 +46,16 @@ pub struct Args {
     /// Exit once the fleet has been out of reach for this long [default: never]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     give_up_after: Option<Duration>,
+    /// After SIGTERM, how long its runs may take to reach their next step [default: 2m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    drain: Option<Duration>,
     /// Serve /healthz and /readyz here
     #[arg(long, value_name = "ADDRESS")]
     health: Option<SocketAddr>,
 }
 
 pub async fn execute(args: Args) -> Result<Exit> {
-    let Args { join: urls, name, slots, labels, ephemeral, give_up_after, health } = args;
+    let Args { join: urls, name, slots, labels, ephemeral, give_up_after, drain, health } = args;
     let log = logging::start()?;
     let home = Home::locate().map_err(wrong_call)?;
     let (name, token) = (name.unwrap_or_else(host_name), token()?);
@@ -89,7 +92,7 @@ pub async fn execute(args: Args) -> Result<Exit> {
     let worker = muster_worker::start(bus, settings).await?;
 
     let outcome = tokio::select! {
-        grace = signals.next() => Ok(grace),
+        drains = signals.next() => Ok(drains.then_some(drain.unwrap_or(DEFAULT_DRAIN))),
         reason = worker.dismissed() => Err(anyhow!(reason)),
         () = keep_watch(&worker, &readiness, patience) => Err(gave_up()),
     };
