@@ -58,6 +58,8 @@ impl Client {
         let url = url.parse().map_err(|error| ClientError::Address(format!("{url}: {error}")))?;
         // On loopback the token travels in the clear, so it goes through no proxy.
         let http = muster_http::client_for(&url).no_proxy().connect_timeout(CONNECT_TIME).read_timeout(SILENCE);
+        // A request must not set out on a connection that the server is just closing.
+        let http = http.pool_idle_timeout(crate::connections::HEADER_TIME / 2);
         let http = pin.into_iter().fold(http, |http, pin| http.tls_backend_preconfigured(pinned_tls(pin)));
         Ok(Self { http: http.build()?, url, token })
     }

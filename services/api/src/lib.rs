@@ -5,6 +5,7 @@
 
 mod access;
 mod client;
+mod connections;
 mod handlers;
 mod injection;
 mod input;

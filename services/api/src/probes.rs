@@ -8,9 +8,9 @@ use muster_bus::Bus;
 use muster_protocol::messages::GetRoster;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::CancellationToken;
 
-use crate::Problem;
+use crate::{Problem, connections};
 
 pub(crate) const PATHS: [&str; 2] = ["/healthz", "/readyz"];
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -56,7 +56,9 @@ impl Readiness {
     pub fn serve(&self, listener: TcpListener) -> impl Send + Sync + use<> {
         let detail = "this process does not run the api: it serves only /healthz and /readyz";
         let router = self.routes().fallback(async move || Problem::new(StatusCode::NOT_FOUND, detail));
-        AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()))
+        let stopping = CancellationToken::new();
+        tokio::spawn(connections::serve(listener, router, stopping.clone()));
+        stopping.drop_guard()
     }
 
     pub(crate) fn routes<S>(&self) -> Router<S> {

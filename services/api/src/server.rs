@@ -13,7 +13,7 @@ use muster_protocol::{
     Scope,
     messages::{GetMetrics, Pulse},
 };
-use muster_trust::{Peer, Secrets, TlsListener};
+use muster_trust::{Secrets, TlsListener};
 use secrecy::SecretString;
 use tokio::{
     net::TcpListener,
@@ -26,7 +26,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Knock, Link, PREFIX, Problem, Readiness, Visit,
     access::{self, Access},
-    injection, openapi, operations,
+    connections, injection, openapi, operations,
     presence::{Presence, Visitor},
     pulses::Pulses,
     streams,
@@ -67,7 +67,7 @@ pub(crate) struct Shared {
 /// The running API.
 pub struct Api {
     pub(crate) app: App,
-    server: JoinHandle<io::Result<()>>,
+    server: JoinHandle<()>,
     knocks: Mutex<mpsc::UnboundedReceiver<Knock>>,
     subscriptions: Vec<Subscription>,
 }
@@ -90,9 +90,8 @@ pub async fn start(link: Link, settings: Settings) -> io::Result<Api> {
         let app = app.clone();
         tokio::spawn(async move { app.stopping.run_until_cancelled(app.presence.report(|| app.bus())).await });
     }
-    let service = router(&app, &readiness).into_make_service_with_connect_info::<Peer>();
-    let server = axum::serve(TlsListener::new(listener, secrets), service);
-    let server = tokio::spawn(server.with_graceful_shutdown(app.stopping.clone().cancelled_owned()).into_future());
+    let listener = TlsListener::new(listener, secrets);
+    let server = tokio::spawn(connections::serve(listener, router(&app, &readiness), app.stopping.clone()));
     Ok(Api { app, server, knocks: Mutex::new(knocks), subscriptions })
 }
 

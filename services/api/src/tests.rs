@@ -270,6 +270,39 @@ async fn the_stream_resumes_misses_nothing_and_ends_with_the_fleet() {
 }
 
 #[tokio::test]
+async fn a_connection_that_asks_nothing_is_closed_but_a_stream_and_a_wait_go_on() {
+    let fleet = Fixture::start(false).await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let probes = listener.local_addr().unwrap().to_string();
+    let _probes = Readiness::default().serve(listener);
+    let mut stream = fleet.call(Method::GET, "/events").header("Last-Event-ID", "0").send().await.unwrap();
+    let wait = tokio::spawn(fleet.call(Method::GET, &format!("/tasks/{}?wait=3600", fleet.id())).send());
+
+    for address in [&fleet.address, &probes] {
+        for sent in ["G", "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"] {
+            let mut socket = TcpStream::connect(address).await.unwrap();
+            socket.write_all(sent.as_bytes()).await.unwrap();
+            let reader = tokio::spawn(async move { socket.read_to_end(&mut Vec::new()).await });
+            for leaps in 0.. {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                if reader.is_finished() {
+                    break;
+                }
+                assert!(leaps < 20, "still open after {sent:?}");
+                tokio::time::pause();
+                tokio::time::advance(crate::connections::HEADER_TIME).await;
+                tokio::time::resume();
+            }
+        }
+    }
+
+    fleet.task.lock().unwrap().status = TaskStatus::Done;
+    fleet.bus.publish(None, &Pulse { last_event: fleet.record(), settled: vec![fleet.id()], ..Pulse::default() });
+    assert_eq!(wait.await.unwrap().unwrap().json::<Value>().await.unwrap()["status"], "done");
+    while !str::from_utf8(&stream.chunk().await.unwrap().unwrap()).unwrap().contains("id: 1") {}
+}
+
+#[tokio::test]
 async fn with_no_last_event_the_stream_starts_from_now() {
     let mut fleet = Fixture::start(false).await;
     let (last_event, spent_today, daily_budget) = (fleet.record(), Money::ZERO, Money::ZERO);

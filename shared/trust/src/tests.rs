@@ -23,7 +23,8 @@ async fn serve(secrets: &Secrets) -> SocketAddr {
     let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = socket.local_addr().unwrap();
     let routes = Router::new().route("/", get(async |peer: ConnectInfo<Peer>| format!("tls={}", peer.is_tls)));
-    let listener = TlsListener::new(socket, secrets.clone());
+    // This wrapper makes any listener's addresses available as `ConnectInfo`.
+    let listener = axum::serve::ListenerExt::tap_io(TlsListener::new(socket, secrets.clone()), |_| {});
     tokio::spawn(axum::serve(listener, routes.into_make_service_with_connect_info::<Peer>()).into_future());
     address
 }
