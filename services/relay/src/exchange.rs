@@ -3,20 +3,23 @@
 use std::{convert::Infallible, sync::Arc};
 
 use axum::{
-    body::Body,
+    body::{Body, to_bytes},
     extract::{Request, State},
     http::{HeaderMap, header},
 };
 use futures::{FutureExt, StreamExt, stream};
 use muster_git::Pack;
 use muster_protocol::{
-    Bearer, Digest, Enrolment, Lease,
+    Bearer, Digest, Enrolment, Lease, Scope,
     messages::{AdmitRun, AdmittedRun, Authenticate, Fault},
 };
 use muster_trust::Secret;
-use muster_uplink::wire::{self, Ask, BEAT, Frame, Frames, Outgoing};
+use muster_uplink::wire::{self, Ask, BEAT, Frame, Frames, Hello, Outgoing};
 
 use crate::Settings;
+
+/// A request to join holds only a name and a digest.
+const JOIN_BYTES: usize = 1024;
 
 pub trait Serve: Ask + 'static {
     fn serve(self, visit: &mut Visit) -> impl Future<Output = Result<Self::Reply, Fault>> + Send;
@@ -57,6 +60,21 @@ impl Caller {
         }
     }
 
+    /// A worker may send anything. A join token may only join, and no other token may do even that.
+    async fn may_send(&self, path: &str, body: Body) -> Result<Body, Fault> {
+        match &self.bearer {
+            Some(Bearer::Token(token)) if token.scope != Scope::Join => {
+                let scope = token.scope;
+                Err(Fault::Denied(format!("the token's scope is {scope}; a worker needs one whose scope is join")))
+            }
+            None | Some(Bearer::Token(_)) if path == Hello::PATH => {
+                let unread = |_| Fault::Invalid(format!("the request was cut off, or is over {JOIN_BYTES} bytes"));
+                to_bytes(body, JOIN_BYTES).await.map(Body::from).map_err(unread)
+            }
+            _ => self.worker().map(|_| body),
+        }
+    }
+
     pub async fn run(&self, lease: Lease) -> Result<AdmittedRun, Fault> {
         self.relay.ask(&AdmitRun { credential: self.credential.clone(), lease }).await
     }
@@ -66,9 +84,9 @@ impl Caller {
 pub async fn exchange<A: Serve>(State(relay): State<Arc<Settings>>, request: Request) -> Body {
     let work = async move {
         let (head, body) = request.into_parts();
-        // Before the body, so that a stranger cannot make the relay hold one.
+        // Before the body, so that only a worker can make the relay hold a large one.
         let caller = Caller::identify(relay, &head.headers).await?;
-        let mut frames = Frames::new(body.into_data_stream());
+        let mut frames = Frames::new(caller.may_send(A::PATH, body).await?.into_data_stream());
         let ask: A = frames.message().await?;
         let mut visit = Visit { caller, upload: frames.into_pack(), sequel: stream::empty().boxed() };
         Ok((ask.serve(&mut visit).await?, visit.sequel))

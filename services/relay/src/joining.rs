@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use muster_bus::Guest;
 use muster_protocol::{
-    Bearer, Enrolment, Scope, Sponsor,
+    Bearer, Enrolment, Sponsor,
     messages::{Enrol, Fault},
 };
 use muster_uplink::wire::{Bulk, Hello, Welcome};
@@ -26,11 +26,8 @@ impl Serve for Hello {
 async fn enrolment(caller: &Caller, Hello { name, ephemeral, credential }: Hello) -> Result<Enrolment, Fault> {
     let sponsor = match &caller.bearer {
         None => Sponsor::Deployment,
-        Some(Bearer::Token(token)) if token.scope == Scope::Join => Sponsor::Token(token.id),
-        Some(Bearer::Token(token)) => {
-            let scope = token.scope;
-            return Err(Fault::Denied(format!("the token's scope is {scope}; a worker needs one whose scope is join")));
-        }
+        // `exchange` lets only a join token get this far.
+        Some(Bearer::Token(token)) => Sponsor::Token(token.id),
         Some(Bearer::Worker(enrolment)) if enrolment.name == name => return Ok(enrolment.clone()),
         Some(Bearer::Worker(Enrolment { name: owner, .. })) => {
             return Err(Fault::Denied(format!("the credential is {owner}'s; {name} needs a join token of its own")));
