@@ -10,7 +10,7 @@ mod secrets;
 mod tests;
 
 pub use error::Error;
-pub use listener::{Peer, TlsListener};
+pub use listener::{Peer, TlsListener, local_address};
 pub use pin::{Pin, WrongPin, pinned_tls};
 pub use secret::{Key, Secret};
 pub use secrets::Secrets;

@@ -1,6 +1,10 @@
 //! Plain HTTP and TLS on one port.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
 
 use axum::serve::Listener;
 use tokio::{
@@ -29,6 +33,14 @@ impl Peer {
     pub fn is_private(&self) -> bool {
         self.is_tls || self.address.ip().to_canonical().is_loopback()
     }
+}
+
+/// Where a client on this machine reaches a listener.
+pub fn local_address(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
 }
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -3,11 +3,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use muster_api::Client;
 use muster_config::{Config, Home};
+use muster_trust::local_address;
 use serde_json::json;
 
 use crate::{
     exit::{Exit, wrong_call},
-    fleet::listener::local_address,
     terminal::Output,
 };
 

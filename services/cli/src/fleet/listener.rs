@@ -1,9 +1,7 @@
-use std::{
-    io::ErrorKind,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-};
+use std::{io::ErrorKind, net::SocketAddr};
 
 use anyhow::{Result, anyhow};
+use muster_trust::local_address;
 use tokio::net::TcpListener;
 
 /// `setting` says how a user gives another address.
@@ -14,14 +12,6 @@ pub async fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
         }
         _ => anyhow!("could not listen on {address} ({error}): {setting} an address such as \"127.0.0.1:7411\""),
     })
-}
-
-/// Where a client on this machine reaches a listener.
-pub fn local_address(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-    }
-    address
 }
 
 pub fn local_url(address: SocketAddr) -> String {

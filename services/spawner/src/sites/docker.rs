@@ -19,9 +19,10 @@ use bollard::{
 };
 use futures::TryStreamExt;
 use muster_protocol::{Docker, Pool};
+use muster_trust::local_address;
 use tokio::{sync::OnceCell, time::timeout};
 
-use super::{GRACE_SECONDS, LAST_LINES, Launch, Site, from_here, identity};
+use super::{GRACE_SECONDS, LAST_LINES, Launch, Site, identity};
 use crate::{Settings, plan::Life};
 
 const LOCAL_ENGINE: &str = "unix:///var/run/docker.sock";
@@ -198,7 +199,7 @@ fn route(docker: &Docker, engine_is_local: bool, api: SocketAddr) -> Result<Rout
             "a container on another machine cannot reach the API at {api}. Set the pool's `join_url`, and have \
              `listen` under [server] include that address"
         ),
-        (None, Some("host")) => Route { url: format!("https://{}", from_here(api)), network },
+        (None, Some("host")) => Route { url: format!("https://{}", local_address(api)), network },
         _ if is_everywhere => Route { url: format!("https://{GATEWAY}:{}", api.port()), network },
         (None, None) => Route { url: format!("https://{api}"), network: Some("host".into()) },
         (None, Some(network)) => bail!(

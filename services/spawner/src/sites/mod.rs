@@ -5,11 +5,7 @@ mod host;
 mod process;
 mod ssh;
 
-use std::{
-    collections::BTreeMap,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -76,12 +72,4 @@ impl Launch<'_> {
 fn identity(settings: &Settings) -> Result<String> {
     let digest = ring::digest::digest(&ring::digest::SHA256, settings.secrets.pin()?.to_string().as_bytes());
     Ok(format!("{}-{}", settings.fleet, hex::encode(&digest.as_ref()[..8])))
-}
-
-/// Where a program on this machine reaches a server that listens on `address`.
-fn from_here(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-    }
-    address
 }

@@ -11,10 +11,11 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use muster_guard::{Access, Exit, Sandbox};
 use muster_protocol::Pool;
+use muster_trust::local_address;
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{
-    Launch, Site, from_here,
+    Launch, Site,
     host::{self, Shell},
 };
 use crate::{Settings, plan::Life};
@@ -27,7 +28,7 @@ pub struct Processes {
 
 impl Processes {
     pub fn new(pool: &Pool, settings: &Settings) -> Self {
-        let url = format!("https://{}", from_here(settings.api));
+        let url = format!("https://{}", local_address(settings.api));
         Self { folder: settings.folder.join(&pool.name), binary: settings.binary.clone(), url }
     }
 

@@ -9,10 +9,11 @@ use async_trait::async_trait;
 use link::Link;
 pub use link::ssh_command;
 use muster_protocol::Pool;
+use muster_trust::local_address;
 use tokio::sync::Mutex;
 
 use super::{
-    Launch, Site, from_here,
+    Launch, Site,
     host::{self, Shell, quote},
     identity,
 };
@@ -35,7 +36,7 @@ impl Machine {
             destination: destination.into(),
             folder: format!(".muster-workers/{}-{}", identity(settings)?, pool.name),
             binary: settings.binary.clone(),
-            api: from_here(settings.api),
+            api: local_address(settings.api),
             note: settings.folder.join(&pool.name).join("connection"),
             link: Mutex::default(),
         })
