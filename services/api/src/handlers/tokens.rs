@@ -13,13 +13,17 @@ use super::Result;
 use crate::{Problem, operations::Answer, server::App, views::*};
 
 const DAY: u32 = 24 * 60 * 60;
+const MUST_EXPIRE: &str = "a login for an external NATS cluster cannot be revoked, so an inject token must expire: \
+                           say how long it lasts, or leave that out for 30 days";
 
 pub async fn create_token(app: &App, NewToken { name, scope, valid_seconds }: NewToken) -> Result<Answer<IssuedToken>> {
     let gate = if matches!(scope, Scope::Join | Scope::Inject) { Some(app.gate().await?) } else { None };
     let usual = match (scope, &gate) {
         (Scope::Join, _) => DAY,
-        // Only its expiry ends a login that an external cluster checks.
-        (Scope::Inject, Some(gate)) if gate.tunnel().is_none() => 30 * DAY,
+        (Scope::Inject, Some(gate)) if gate.tunnel().is_none() => match valid_seconds {
+            Some(0) => return Err(Problem::invalid(MUST_EXPIRE)),
+            _ => 30 * DAY,
+        },
         _ => 0,
     };
     let valid_for = Some(Duration::from_secs(valid_seconds.unwrap_or(usual).into())).filter(|time| !time.is_zero());

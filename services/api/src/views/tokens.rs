@@ -8,7 +8,7 @@ pub struct NewToken {
     pub name: String,
     pub scope: Scope,
     /// 0 is for ever. By default a `join` token lasts a day, an `inject` token on an external cluster 30 days, and
-    /// any other for ever.
+    /// any other for ever. An `inject` token on an external cluster must expire.
     pub valid_seconds: Option<u32>,
 }
 
