@@ -101,3 +101,20 @@ fn certified_name(server: &Server, login: &NatsLogin) -> io::Result<ServerName<'
     let name = if is_trusted { host } else { configured[0].host() };
     ServerName::try_from(name.to_owned()).map_err(io::Error::other)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_silent_server_is_pinged_and_then_given_up() {
+        let (near, mut far) = tokio::io::duplex(64);
+        far.write_all(b"MSG a 1 9\r\nhalf").await.unwrap();
+        let mut wire = Wire { stream: Box::new(near), buffer: BytesMut::new() };
+        assert_eq!(wire.next().await.unwrap_err().kind(), io::ErrorKind::TimedOut);
+        drop(wire);
+        let mut sent = String::new();
+        far.read_to_string(&mut sent).await.unwrap();
+        assert_eq!(sent, "PING\r\nPING\r\n");
+    }
+}
