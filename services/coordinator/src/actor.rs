@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
+use futures::{FutureExt, future::try_join_all};
 use muster_bus::{Bus, Subscription};
 use muster_protocol::messages::*;
 use muster_store::{Error, Store};
@@ -144,15 +145,20 @@ impl Coordinator {
         // Before anyone can ask, so that work which a new daily budget resumes is never seen as still waiting.
         state.batch.push(command(Sweep, None, drop));
         self.commit(myself, state).await;
+        if self.settings.standby && state.books.is_none() {
+            return Ok(());
+        }
+        let mut subscribing = queries::serve(&self.bus, &state.store, &self.settings);
         macro_rules! accept {
-            ($($request:ty),*) => { $(state.subscriptions.push(self.accept::<$request>(myself.clone()).await?);)* };
+            ($($request:ty),*) => { $(subscribing.push(self.accept::<$request>(myself.clone()).boxed());)* };
         }
         accept!(Renew, Leave, OpenRun, Commit, Abandon, AdmitCall, MeterCall, AdmitRun);
         accept!(CreateTask, UpdateTask, CancelTask, RetryTask, ApproveTask, AddComment, Attend);
         accept!(PutAgent, RemoveAgent, PutRepo, RemoveRepo, PutPool, RemovePool, ReportPool, SetStopped);
         accept!(CreateToken, RevokeToken, Authenticate, Enrol, RemoveWorker);
         accept!(GetRoster, ListAccess, GetDemand, GetMetrics, ReadWorkerLog);
-        state.subscriptions.extend(queries::serve(&self.bus, &state.store, &self.settings).await?);
+        // All at once, since Postgres ends the session of a holder that is silent for long.
+        state.subscriptions = try_join_all(subscribing).await?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Reads, answered beside the writer and never in its way.
 
+use futures::{FutureExt, future::BoxFuture};
 use muster_bus::{Bus, Error, Subscription};
 use muster_protocol::{
     Costed, Lease, Money, Run, SHORT_ID, Task, WorkerId,
@@ -14,7 +15,7 @@ use crate::{Settings, transitions::no_such_task};
 
 const RECALLED_STEPS: u32 = 100;
 
-pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<Subscription>, Error> {
+pub fn serve<'a>(bus: &'a Bus, store: &Store, settings: &Settings) -> Vec<BoxFuture<'a, Result<Subscription, Error>>> {
     macro_rules! answer {
         (|$query:ident: $kind:ty, $database:ident $(, $sender:ident)?| $reply:expr) => {{
             let store = store.clone();
@@ -27,11 +28,11 @@ pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<
                 };
                 tokio::spawn(async move { responder.reply(reply.await) });
             })
-            .await?
+            .boxed()
         }};
     }
     let daily_budget = settings.limits.daily_budget;
-    Ok(vec![
+    vec![
         answer!(|query: GetTask, database| find_task(&mut database, &query.0).await),
         answer!(|query: ListTasks, database| database.tasks(&query).await),
         answer!(|query: ListComments, database| database.comments(&query).await),
@@ -53,7 +54,7 @@ pub async fn serve(bus: &Bus, store: &Store, settings: &Settings) -> Result<Vec<
         answer!(|query: ListEvents, database| database.events(&query).await),
         answer!(|query: ListCosts, database| database.costs(&query).await),
         answer!(|_query: GetOverview, database| overview(&mut database, daily_budget).await),
-    ])
+    ]
 }
 
 async fn leased(database: &mut Connection, lease: Lease, sender: Option<WorkerId>) -> Result<Run, Fault> {
