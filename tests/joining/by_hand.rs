@@ -171,7 +171,7 @@ async fn a_reservation_pays_for_one_call_across_a_restart() {
     fleet.up();
     uplink.call(lease, &prompt).await.unwrap_err();
     holder.reserve(price).await;
-    assert_eq!((fleet.asked("ada").len(), &fleet.task(&id)["cost_usd"]), (1, &json!(0.03)));
+    assert_eq!((fleet.asked("ada").len(), &fleet.task(&id)["cost_usd"]), (1, &json!(0.011)));
 }
 
 #[tokio::test(flavor = "multi_thread")]

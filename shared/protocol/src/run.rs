@@ -97,6 +97,30 @@ impl Run {
 pub struct Reservation {
     pub day: Day,
     pub charge: Charge,
+    pub meter: Meter,
+}
+
+impl Reservation {
+    /// What the call is booked at, without taking its worker's word.
+    pub fn owed(&self) -> Option<Charge> {
+        match &self.meter {
+            Meter::Absent | Meter::Running => Some(self.charge.clone()),
+            Meter::Unused => None,
+            Meter::Read(charge) => charge.clone(),
+        }
+    }
+}
+
+/// What the relay knows of a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meter {
+    /// A built-in worker makes its calls itself.
+    Absent,
+    Unused,
+    Running,
+    /// Nothing, if the provider refused the call.
+    Read(Option<Charge>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ use muster_protocol::{
 };
 use muster_store::{Account, Claim, LedgerLine, Pack, Result, RunStep, Spend, Store, Writer};
 
-pub use self::money::{Affordable, Meter};
+pub use self::money::Affordable;
 use self::{cache::Cache, roster::Roster, watch::Watch};
 use crate::{Settings, effects::Effects, queue::Queue};
 
@@ -46,8 +46,6 @@ pub struct Books {
     pub awaiting: HashMap<TaskId, Timestamp>,
     /// The day for which paused work was last tried against the daily budgets.
     pub swept_day: Option<Day>,
-    /// The calls that the relay has been let make, until their runs settle them.
-    pub meters: HashMap<RunId, Meter>,
     /// The queued runs whose tasks already say that no worker fits them.
     pub told: HashSet<RunId>,
     pub watch: Watch,
@@ -100,7 +98,6 @@ impl Books {
             attended: HashSet::new(),
             swept_day: None,
             sender: None,
-            meters: HashMap::new(),
             told: HashSet::new(),
             watch: Watch::default(),
             opened_at: now,
@@ -117,7 +114,6 @@ impl Books {
             for run in page.items {
                 books.index(&run);
                 books.hold_reservation(&run);
-                books.presume_admitted(&run);
                 if run.status == RunStatus::Running {
                     books.runs.load(run.id, run);
                 }

@@ -1,6 +1,6 @@
 //! Reservations and the ledger.
 
-use muster_protocol::{Charge, Day, Money, Need, Pause, Quote, Reservation, Run, RunId};
+use muster_protocol::{Charge, Day, Meter, Money, Need, Pause, Quote, Reservation, Run, RunId};
 use muster_store::{Account, LedgerLine, Result};
 
 use super::Books;
@@ -10,12 +10,6 @@ pub enum Affordable {
     Now { max_tokens: u64 },
     Later,
     No(Pause),
-}
-
-/// What the relay knows of a call.
-pub enum Meter {
-    Running,
-    Read(Option<Charge>),
 }
 
 /// Every account that a run's calls on `day` count against.
@@ -58,35 +52,18 @@ impl Books {
     }
 
     pub async fn reserve(&mut self, id: RunId, charge: Charge) -> Result<()> {
-        let day = self.now.day();
+        let (day, meter) = (self.now.day(), if self.sender.is_some() { Meter::Unused } else { Meter::Absent });
         let run = self.run_mut(id).await?;
-        run.reserved = Some(Reservation { day, charge });
+        run.reserved = Some(Reservation { day, charge, meter });
         let run = run.clone();
         self.hold_reservation(&run);
         Ok(())
     }
 
     pub(super) fn hold_reservation(&mut self, run: &Run) {
-        let Some(Reservation { day, charge }) = &run.reserved else { return };
+        let Some(Reservation { day, charge, .. }) = &run.reserved else { return };
         for account in accounts(run, *day) {
             *self.reserved.entry(account).or_default() += charge.cost;
-        }
-    }
-
-    /// Meters are not stored, and an earlier coordinator may have let the relay make this call.
-    pub(super) fn presume_admitted(&mut self, run: &Run) {
-        let is_relayed = run.worker.as_ref().is_some_and(|name| self.roster.enrolments.get(name).is_some());
-        if is_relayed && run.reserved.is_some() {
-            self.meters.insert(run.id, Meter::Running);
-        }
-    }
-
-    /// What to book for the run's call: the relay's reading if it made the call, and otherwise what is `reported`.
-    pub fn metered(&mut self, run: &Run, reported: Option<Charge>) -> Option<Charge> {
-        match self.meters.remove(&run.id) {
-            Some(Meter::Read(charge)) => charge,
-            Some(Meter::Running) => run.reserved.as_ref().map(|reservation| reservation.charge.clone()),
-            None => reported,
         }
     }
 

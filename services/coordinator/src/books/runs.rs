@@ -1,6 +1,6 @@
 //! Runs in the books: the ways into and out of the queue, and into and out of a lease.
 
-use muster_protocol::{Activity, EventKind, Lease, Pause, Run, RunId, RunStatus, TaskStatus};
+use muster_protocol::{Activity, EventKind, Lease, Pause, Reservation, Run, RunId, RunStatus, TaskStatus};
 use muster_store::{Error, Result};
 
 use super::{Books, tasks::one_line};
@@ -86,8 +86,7 @@ impl Books {
         if held.status == RunStatus::Running {
             self.watch_lease_end(&held, why, status != RunStatus::Finished);
         }
-        let in_flight = self.metered(&held, held.reserved.as_ref().map(|reservation| reservation.charge.clone()));
-        self.settle(id, in_flight).await?;
+        self.settle(id, held.reserved.as_ref().and_then(Reservation::owed)).await?;
         let run = self
             .move_run(id, |run| {
                 run.status = status;

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use muster_protocol::{
-    Author, Charge, Comment, Entry, EventKind, Money, Need, News, Outcome, Pause, Quote, Run, RunKind, RunStatus, Step,
-    WorkerStatus, limits,
+    Author, Comment, Entry, EventKind, Money, Need, News, Outcome, Pause, Quote, Reservation, Run, RunKind, RunStatus,
+    Step, WorkerStatus, limits,
     messages::{Commit, Fault, Next, StepChanges, Then},
 };
 use muster_store::{Pack, RunStep};
@@ -96,11 +96,8 @@ async fn awaits_words(books: &mut Books, run: &Run, then: &Then) -> Result<bool>
 async fn append(books: &mut Books, run: &Run, changes: StepChanges) -> Result<()> {
     let StepChanges { entries, objects, charge, heard, comments, notices, activity, base } = changes;
     let (now, number, time) = (books.now, run.steps, time_used(books, run));
-    // A joined worker's word counts only where the relay's reading was lost, and for no more than it had reserved.
-    let within_reservation =
-        |charge: Charge| Some(Charge { cost: charge.cost.min(run.reserved.as_ref()?.charge.cost), ..charge });
-    let reported = if books.sender.is_some() { charge.and_then(within_reservation) } else { charge };
-    let charge = books.metered(run, reported);
+    // A joined worker's word does not count: the relay has said what its call cost.
+    let charge = if books.sender.is_some() { run.reserved.as_ref().and_then(Reservation::owed) } else { charge };
     books.watch_step(run, charge.as_ref());
     let cost = charge.as_ref().map_or(Money::ZERO, |charge| charge.cost);
     books.settle(run.id, charge).await?;

@@ -1,12 +1,12 @@
 //! What the relay may do for a joined worker.
 
 use muster_protocol::{
-    Digest, Lease, Run,
+    Digest, Lease, Meter, Run, RunId,
     messages::{AdmitCall, AdmitRun, AdmittedCall, AdmittedRun, Fault, MeterCall},
 };
 
 use super::{Result, Transition, open};
-use crate::books::{Books, Meter};
+use crate::books::Books;
 
 async fn held_by(books: &mut Books, credential: &Digest, lease: Lease) -> Result<Run> {
     let run = books.leased(lease).await?.ok_or(Fault::Stale)?.clone();
@@ -15,6 +15,17 @@ async fn held_by(books: &mut Books, credential: &Digest, lease: Lease) -> Result
         return Err(Fault::Denied("this worker does not hold that run".into()).into());
     }
     Ok(run)
+}
+
+async fn set_meter(books: &mut Books, run: RunId, meter: Meter) -> Result<()> {
+    // This is no step, so the time since the last one goes on counting.
+    let stepped_at = books.run(run).await?.updated_at;
+    let run = books.run_mut(run).await?;
+    run.updated_at = stepped_at;
+    if let Some(reservation) = &mut run.reserved {
+        reservation.meter = meter;
+    }
+    Ok(())
 }
 
 fn model_of(books: &Books, run: &Run) -> Option<String> {
@@ -27,10 +38,11 @@ impl Transition for AdmitCall {
     async fn apply(self, books: &mut Books) -> Result<AdmittedCall> {
         let run = held_by(books, &self.credential, self.lease).await?;
         let model = model_of(books, &run);
-        let Some((model, reservation)) = model.zip(run.reserved).filter(|_| !books.meters.contains_key(&run.id)) else {
+        let Some((model, reservation)) = model.zip(run.reserved.filter(|reserved| reserved.meter == Meter::Unused))
+        else {
             return Err(Fault::Conflict("the run has no reservation that is not used already".into()).into());
         };
-        books.meters.insert(run.id, Meter::Running);
+        set_meter(books, run.id, Meter::Running).await?;
         Ok(AdmittedCall { model, reserved: reservation.charge, step: run.steps })
     }
 }
@@ -40,8 +52,7 @@ impl Transition for MeterCall {
 
     async fn apply(self, books: &mut Books) -> Result<()> {
         books.leased(self.lease).await?.filter(|run| run.steps == self.step).ok_or(Fault::Stale)?;
-        books.meters.insert(self.lease.run, Meter::Read(self.charge));
-        Ok(())
+        set_meter(books, self.lease.run, Meter::Read(self.charge)).await
     }
 }
 
