@@ -19,7 +19,7 @@ use history::History;
 use hosts::{Hosts, WORKERS};
 use muster_api::views::{Run, Step, Task};
 use muster_protocol::{EventKind, Need, TaskStatus};
-use work::{GATE, Job, Record};
+use work::{GATE, Job, Record, Served};
 
 use crate::support::*;
 
@@ -63,6 +63,29 @@ fn nothing_is_lost_or_doubled_whatever_fails() {
     let breaches = check(&history);
     assert!(breaches.is_empty(), "{breaches:#?}");
     assert!(interrupted > 0, "no fault met a run");
+    each_forgery_is_noticed(history);
+}
+
+/// For the rules that the fleet has no switch to break.
+fn each_forgery_is_noticed(mut history: History) {
+    let [scratch, endless, landing] = [0, 3, 7].map(Job);
+    let place = |job: Job| history.tasks.iter().position(|task| task.title == job.title()).unwrap();
+    let (place, call) = (place(scratch), history.served[0]);
+    history.tasks[place].status = TaskStatus::Failed;
+    history.tasks[place].result = None;
+    history.tasks.push(history.tasks[place].clone());
+    history.served.push(Served { job: endless, tokens: 20_000, ..call });
+    history.changes.push(landing.file());
+    history.events.remove(0);
+
+    use Rule::*;
+    let forged =
+        [EveryTaskFinished, RightFiles, EachTaskOnce, WithinBudget, LedgerCoversCalls, EachLandingOnce, WholeFeed];
+    assert_eq!(broken_rules(&history), forged.into());
+}
+
+fn broken_rules(history: &History) -> BTreeSet<Rule> {
+    check(history).into_iter().map(|(rule, _)| rule).collect()
 }
 
 /// Does what a person would until every task has ended. Gives the reasons of those that had to be retried.
@@ -110,10 +133,7 @@ fn the_checker_fails_when_fencing_is_off() {
     let id = hosts.client.submit(job.0, &job.task());
     let run = until("a run", || hosts.client.list::<Run>("/runs").pop()).id;
     let journal = || hosts.client.list::<Step>(&format!("/runs/{run}/journal"));
-    let broken = || {
-        let history = History::read(&hosts, [(job, id.clone())].into(), &record);
-        BTreeSet::from_iter(check(&history).into_iter().map(|(rule, _)| rule))
-    };
+    let broken = || broken_rules(&History::read(&hosts, [(job, id.clone())].into(), &record));
 
     let is_waiting = |worker: &&str| hosts.commands(worker).contains(GATE);
     let stale = until("a worker to run the command", || WORKERS.into_iter().find(is_waiting));

@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
 use muster_api::views::Run;
 
 use super::{
@@ -62,7 +63,9 @@ fn others_take_over_from_a_worker_and_from_a_coordinator() {
             hosts.until_whole();
             let ([active, standby], since) = (hosts.active_and_standby(), Instant::now());
             harm(&hosts, active);
+            let dealt = since.elapsed();
             hosts.until_ready(standby);
+            println!("{:.3} {what}: {:.2?}, of which Docker took {dealt:.2?}", Timestamp::now(), since.elapsed());
             times.entry(what).or_default().push(since.elapsed());
             undo(&hosts, active);
         }
