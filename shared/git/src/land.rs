@@ -63,6 +63,10 @@ impl Workspace {
             origin::fetch(fetching, &[]).arg(&self.git_dir).arg(swap.new).run().await?;
             folder::sync(&git_dir.join("objects/pack")).await?;
             remove_own_stale_lock(&git_dir, swap).await?;
+            // Git locks `HEAD` with the branch that it names. Where nothing is checked out, that guards only a reflog.
+            if origin::is_bare(&git).await? {
+                remove_if_stale(&git_dir.join("HEAD.lock")).await?;
+            }
             // Asked last, to leave the user the least time in which to switch to it.
             if origin.is_checked_out(&change.branch).await? {
                 return Ok(Landing::CheckedOut);
@@ -107,8 +111,12 @@ async fn remove_own_stale_lock(git_dir: &Path, swap: &Swap<'_>) -> Result<()> {
     if !swap.name.starts_with("refs/heads/muster/") && text(&contents).trim_end() != swap.new {
         return Ok(());
     }
+    remove_if_stale(&lock).await
+}
+
+async fn remove_if_stale(lock: &Path) -> Result<()> {
     let written = || lock.metadata().and_then(|lock| lock.modified()).ok();
     let Some(first_seen) = written() else { return Ok(()) };
     tokio::time::sleep(STALE_LOCK.saturating_sub(first_seen.elapsed().unwrap_or_default())).await;
-    if written() == Some(first_seen) { folder::clear(&lock).await } else { Ok(()) }
+    if written() == Some(first_seen) { folder::clear(lock).await } else { Ok(()) }
 }

@@ -83,6 +83,17 @@ fn a_stale_lock_is_removed_only_if_it_is_musters() {
 }
 
 #[test]
+fn a_stale_lock_on_a_bare_repos_head_is_removed() {
+    isolated(async {
+        let clone = repo("app", "echo 1 >a");
+        sh(&clone, "git clone -q --bare . bare; touch -t 202001010000 bare/HEAD.lock");
+        let (workspace, base) = start(&mirror(&clone.join("bare")).await).await;
+        let new = edit(&workspace, &base, "echo 2 >a").await;
+        assert_eq!(workspace.land(&change("main", Some(&base), &new)).await.unwrap(), Landing::Moved);
+    });
+}
+
+#[test]
 fn a_servers_refusal_is_an_error_with_its_reason() {
     isolated(async {
         let origin = repo("app", "echo 1 >a");
