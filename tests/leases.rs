@@ -167,3 +167,13 @@ async fn a_holder_reads_only_its_own_task(setup: Setup) {
     let guessed = Lease { epoch: Epoch(7), ..other };
     assert_eq!(bed.bus.request(&Recall { lease: guessed, after: None }).await, Err(Fault::Stale));
 }
+
+#[tokio::test]
+async fn a_worker_that_only_lost_touch_is_not_held_against_its_run() {
+    let bed = Bed::new(Setup::default(), Duration::from_secs(60)).await;
+    let process = worker("w");
+    for epoch in 1..=8 {
+        let lease = bed.lease_for(&WorkerInfo { session: SessionId::generate(), ..process.clone() }).await;
+        assert_eq!(lease.epoch, Epoch(epoch));
+    }
+}

@@ -25,8 +25,8 @@ use muster_protocol::{
 };
 use muster_store::{Account, Claim, LedgerLine, Pack, Result, RunStep, Spend, Store, Writer};
 
-pub use self::money::Affordable;
 use self::{cache::Cache, roster::Roster, watch::Watch};
+pub use self::{money::Affordable, workers::Ending};
 use crate::{Settings, effects::Effects, queue::Queue};
 
 /// Records kept in memory beyond those of running runs.

@@ -5,6 +5,13 @@ use muster_store::{Member, Result, Stop};
 
 use super::Books;
 
+/// What became of a worker, in words, and whether one of its runs may have been the cause.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Blameless(&'static str),
+    Suspect(&'static str),
+}
+
 impl Books {
     pub fn orders_for(&mut self, worker: &WorkerInfo) -> &mut Orders {
         let fresh = || Orders { session: worker.session, start: Vec::new(), stop: Vec::new() };
@@ -23,14 +30,15 @@ impl Books {
         self.enrol(|roster| &mut roster.workers, worker).await
     }
 
-    /// Marks a worker down and queues its runs again. `mishap` says what became of it, unless it left in good order.
-    pub async fn end_session(&mut self, worker: Worker, mishap: Option<&str>) -> Result<()> {
+    /// Marks a worker down and queues its runs again.
+    pub async fn end_session(&mut self, worker: Worker, ending: Ending) -> Result<()> {
         let name = &worker.info.name;
-        let why = format!("worker {name} {}; the run resumes from its last step", mishap.unwrap_or("stopped"));
+        let (Ending::Blameless(what) | Ending::Suspect(what)) = ending;
+        let why = format!("worker {name} {what}; the run resumes from its last step");
         for lease in self.queue.leases(name).collect::<Vec<_>>() {
-            match mishap {
-                Some(_) => self.recover(lease.run, &why).await?,
-                None => self.interrupt(lease.run, &why).await?,
+            match ending {
+                Ending::Suspect(_) => self.recover(lease.run, &why).await?,
+                Ending::Blameless(_) => self.interrupt(lease.run, &why).await?,
             }
         }
         self.roster.present.remove(&worker.info.session);
@@ -40,7 +48,7 @@ impl Books {
     /// Takes its runs away, and forgets all about it.
     pub async fn dismiss(&mut self, name: &str) -> Result<()> {
         if let Some(worker) = self.roster.workers.get(name).cloned() {
-            self.end_session(worker, None).await?;
+            self.end_session(worker, Ending::Blameless("was removed")).await?;
         }
         self.watch.logs.remove(name);
         self.strike(|roster| &mut roster.workers, name).await?;

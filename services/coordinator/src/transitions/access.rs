@@ -6,7 +6,7 @@ use muster_protocol::{
 };
 
 use super::{Result, Transition, validate};
-use crate::books::Books;
+use crate::books::{Books, Ending};
 
 impl Transition for CreateToken {
     type Output = Token;
@@ -96,7 +96,7 @@ impl Transition for Enrol {
             .into());
         }
         if let Some(holder) = holder {
-            books.end_session(holder, Some("was started again")).await?;
+            books.end_session(holder, Ending::Suspect("was started again")).await?;
         }
         let enrolment = Enrolment { id: WorkerId::generate(), name, digest, sponsor, ephemeral, created_at: books.now };
         books.enrol(|roster| &mut roster.enrolments, enrolment.clone()).await?;

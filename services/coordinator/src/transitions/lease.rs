@@ -11,7 +11,7 @@ use super::{
     Result, Transition,
     validate::{self, require},
 };
-use crate::books::Books;
+use crate::books::{Books, Ending};
 
 impl Transition for Renew {
     type Output = Renewed;
@@ -33,7 +33,10 @@ impl Transition for Renew {
                 return Err(Fault::Stale.into());
             }
             Some(known) if known.info.session != info.session && known.status != WorkerStatus::Down => {
-                books.end_session(known, Some("was cut off")).await?;
+                let has_lived_on = known.info.process == info.process;
+                let ending =
+                    if has_lived_on { Ending::Blameless("lost touch") } else { Ending::Suspect("was cut off") };
+                books.end_session(known, ending).await?;
             }
             _ => {}
         }
@@ -70,7 +73,7 @@ impl Transition for Leave {
         let Some(worker) = books.roster.live_workers().find(is_it).cloned() else { return Ok(()) };
         Ok(match books.is_ephemeral(&worker.info.name) && books.sender.is_some() {
             true => books.dismiss(&worker.info.name).await,
-            false => books.end_session(worker, None).await,
+            false => books.end_session(worker, Ending::Blameless("stopped")).await,
         }?)
     }
 }

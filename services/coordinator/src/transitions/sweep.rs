@@ -3,7 +3,7 @@ use std::time::Duration;
 use muster_protocol::{Need, TaskStatus, limits, messages::ListTasks};
 
 use super::{Result, Transition, resume};
-use crate::books::Books;
+use crate::books::{Books, Ending};
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(2);
 const FORGET_AFTER: Duration = Duration::from_secs(60 * 60);
@@ -19,7 +19,7 @@ impl Transition for Sweep {
         let now = books.now;
         let expired: Vec<_> = books.roster.live_workers().filter(|worker| worker.expires_at <= now).cloned().collect();
         for worker in expired {
-            books.end_session(worker, Some("did not renew its lease")).await?;
+            books.end_session(worker, Ending::Suspect("did not renew its lease")).await?;
         }
 
         let workers = books.roster.workers.iter().map(|worker| (&worker.info.name, worker.expires_at));
