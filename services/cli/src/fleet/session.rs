@@ -95,7 +95,10 @@ impl Session {
             }
             match holder {
                 Some(fleet) => {
-                    if let Some((api, presence)) = join(&launch, &fleet).await? {
+                    // A fleet that has only just taken the lock still shows its forerunner's pid, at the same address.
+                    if let Some((api, presence)) = join(&launch, &fleet).await?
+                        && lock::holder(home)?.as_ref() == Some(&fleet)
+                    {
                         let child = keep_if_it_is(child, &fleet).await;
                         let (presences, since) = (vec![presence], Instant::now());
                         return Ok(Self { api, fleet, launch, presences, child, since, losses: 0 });
